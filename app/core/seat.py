@@ -1,0 +1,71 @@
+"""One worker's part in one turn."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from app.core.reply import Failure, Fault
+from app.core.tiers import Member
+from app.core.vote import Vote
+
+
+class Status(StrEnum):
+    UNASKED = "unasked"
+    RUNNING = "running"
+    ANSWERED = "answered"
+    UNUSABLE = "unusable"
+    FAILED = "failed"
+    TIMEOUT = "timeout"
+    CANCELLED = "cancelled"
+    SKIPPED = "skipped"
+
+
+_STATUS_AFTER = {
+    Fault.NO_ROOM: Status.SKIPPED,
+    Fault.NO_TOOLS: Status.SKIPPED,
+    Fault.BUSY: Status.SKIPPED,
+    Fault.UNHEALTHY: Status.SKIPPED,
+    Fault.EMPTY: Status.UNUSABLE,
+    Fault.BAD_TOOL_CALL: Status.UNUSABLE,
+    Fault.SILENT: Status.TIMEOUT,
+}
+
+
+@dataclass(slots=True, eq=False)
+class Seat:
+    member: Member
+    status: Status = Status.UNASKED
+    asked_at: float | None = None
+    heard_at: float = 0
+    """When it was asked, or last sent a byte."""
+    writing_since: float | None = None
+    """When its first token of any kind came."""
+    visible: bool = False
+    """It has written something that can be shown to the caller."""
+    ended_at: float | None = None
+    failure: Failure | None = None
+    vote: Vote = field(init=False, repr=False)
+    """Set once the status is `ANSWERED`."""
+
+    @property
+    def name(self) -> str:
+        return self.member.name
+
+    @property
+    def small(self) -> bool:
+        return self.member.tier == "small"
+
+    @property
+    def running(self) -> bool:
+        return self.status is Status.RUNNING
+
+    @property
+    def answered(self) -> bool:
+        return self.status is Status.ANSWERED
+
+    @property
+    def fault(self) -> Fault | None:
+        return self.failure.fault if self.failure else None
+
+    def fail(self, failure: Failure) -> None:
+        self.failure = failure
+        self.status = _STATUS_AFTER.get(failure.fault, Status.FAILED)

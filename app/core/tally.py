@@ -1,0 +1,85 @@
+"""Who agrees with whom, which answer leads, and how ties are broken."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from app.core.agreement import AGREEMENT_THRESHOLD
+from app.core.seat import Seat
+from app.core.track import NO_RECORD
+from app.core.vote import Vote
+
+Weigh = Callable[[list[Seat]], float]
+"""How much a group of workers counts for. `len` gives each one vote."""
+
+
+@dataclass(slots=True, eq=False)
+class _Camp:
+    """The voters whose replies are the same to the letter, so that each pair of texts is compared once."""
+
+    vote: Vote
+    seats: list[Seat] = field(default_factory=list)
+    backers: list[Seat] = field(default_factory=list)
+    similarity: dict["_Camp", float] = field(default_factory=dict)
+
+
+class Tally:
+    """Agreement is not transitive, so there are no fixed groups: each voter has its own backers."""
+
+    def __init__(self, track_record: Mapping[str, float]) -> None:
+        self.voters: list[Seat] = []
+        """In order of arrival."""
+        self._track_record = track_record
+        self._camps: dict[Hashable, _Camp] = {}
+        self._camp_of: dict[Seat, _Camp] = {}
+
+    def add(self, seat: Seat) -> None:
+        camp = self._camps.get(seat.vote.key) or self._found_camp(seat.vote)
+        self.voters.append(seat)
+        self._camp_of[seat] = camp
+        camp.seats.append(seat)
+        for other, similarity in camp.similarity.items():
+            if similarity >= AGREEMENT_THRESHOLD:
+                other.backers.append(seat)
+
+    def _found_camp(self, vote: Vote) -> _Camp:
+        camp = self._camps[vote.key] = _Camp(vote)
+        for other in self._camps.values():
+            similarity = camp.similarity[other] = other.similarity[camp] = vote.similarity(other.vote)
+            if similarity >= AGREEMENT_THRESHOLD:
+                camp.backers += other.seats
+        return camp
+
+    def similarity(self, a: Seat, b: Seat) -> float:
+        return self._camp_of[a].similarity[self._camp_of[b]]
+
+    def agree(self, a: Seat, b: Seat) -> bool:
+        return self.similarity(a, b) >= AGREEMENT_THRESHOLD
+
+    def backers(self, seat: Seat) -> list[Seat]:
+        """The voters who give this seat's answer, the seat itself among them."""
+        return self._camp_of[seat].backers
+
+    def opponents(self, seat: Seat) -> list[Seat]:
+        return [voter for voter in self.voters if not self.agree(seat, voter)]
+
+    def margin(self, seat: Seat, weigh: Weigh = len) -> float:
+        """How far this seat's answer is ahead of the best other one."""
+        similarities = self._camp_of[seat].similarity.items()
+        rivals = (weigh(camp.backers) for camp, alike in similarities if alike < AGREEMENT_THRESHOLD)
+        return round(weigh(self.backers(seat)) - max(rivals, default=0), 9)
+
+    def best(self, merit: Callable[[Seat], tuple[float, ...]], among: Iterable[Seat] | None = None) -> Seat:
+        """The voter of greatest merit. A cut-off reply loses to any whole one, whatever its merit."""
+        return max(
+            self.voters if among is None else among,
+            key=lambda seat: (
+                not seat.vote.reply.cut_off,
+                merit(seat),
+                seat.vote.commits,
+                self._track_record.get(seat.name, NO_RECORD),
+                -seat.member.rank,
+            ),
+        )
+
+    def leader(self) -> Seat:
+        return self.best(lambda seat: (len(self.backers(seat)),))

@@ -1,0 +1,79 @@
+"""Which workers are small, which are big, and which one is the strong worker."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+Tier = Literal["big", "small"]
+
+SMALL_BELOW_B = 10
+RELATIVELY_SMALL_BELOW_B = 30
+# A model that hides its size is most often a hosted frontier model, or that family's light version.
+UNKNOWN_SIZE_B = 100
+UNKNOWN_LIGHT_SIZE_B = 8
+# Experts share their attention layers: Mixtral 8x7B has 47B parameters and 8x22B has 141B.
+EXPERT_SHARE = 0.85
+
+# No letter may touch the size, which rules out active parameters (A3B), "4bit" and versions (M2.5).
+# Gemma's "E4B" is the exception: it is the only size that those names give.
+_SIZE = re.compile(r"(?<![a-z\d.])(?:(\d{1,3})x|e)?(\d{1,4}(?:\.\d+)?)([mbt])(?![a-z\d])")
+_LIGHT = re.compile(r"(?<![a-z])(?:mini|nano|tiny)(?![a-z])")
+_BILLIONS = {"m": 0.001, "b": 1, "t": 1000}
+
+
+class Candidate(Struct, frozen=True):
+    """What is known of a worker before it is compared with the rest of its pool."""
+
+    name: str
+    params_b: float
+    tier: Tier | None = None
+    weight: float = 1.0
+
+
+class Member(Struct, frozen=True):
+    name: str
+    params_b: float
+    tier: Tier
+    weight: float
+    rank: int
+    """0 for the strong worker, then by falling strength."""
+
+
+class Lineup(Struct, frozen=True):
+    members: tuple[Member, ...]
+    has_gap: bool
+
+    @property
+    def strong(self) -> Member | None:
+        return next((member for member in self.members if member.rank == 0), None)
+
+
+def stated_size(name: str) -> float | None:
+    """The billions of parameters that a name such as `Qwen3-30B-A3B` states."""
+    sizes = [
+        round(float(number) * _BILLIONS[unit] * (int(experts) * EXPERT_SHARE if experts else 1), 6)
+        for experts, number, unit in _SIZE.findall(name.lower())
+        # "1M" in a name is a context length.
+        if unit != "m" or float(number) > 10
+    ]
+    return max(sizes, default=None)
+
+
+def assumed_size(name: str) -> float:
+    return stated_size(name) or (UNKNOWN_LIGHT_SIZE_B if _LIGHT.search(name.lower()) else UNKNOWN_SIZE_B)
+
+
+def line_up(candidates: Sequence[Candidate]) -> Lineup:
+    largest = max((candidate.params_b for candidate in candidates), default=0)
+    tiers = [candidate.tier or _tier(candidate.params_b, largest) for candidate in candidates]
+    by_strength = sorted(range(len(candidates)), key=lambda i: (tiers[i] != "big", -candidates[i].params_b))
+    ranks = {index: rank for rank, index in enumerate(by_strength)}
+    members = (Member(c.name, c.params_b, tiers[i], c.weight, ranks[i]) for i, c in enumerate(candidates))
+    return Lineup(tuple(members), has_gap=len(set(tiers)) == 2)
+
+
+def _tier(params_b: float, largest_b: float) -> Tier:
+    outclassed = params_b < RELATIVELY_SMALL_BELOW_B and params_b <= largest_b / 4
+    return "small" if params_b < SMALL_BELOW_B or outclassed else "big"

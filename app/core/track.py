@@ -1,0 +1,26 @@
+"""How often each worker's answers have lately been backed by another's. It needs no labels."""
+
+from collections.abc import Mapping
+
+NO_RECORD = 0.5
+# With two voters a disagreement says nothing about which of them is wrong.
+MIN_VOTERS = 3
+# A guess: the last hundred or so turns count.
+DECAY = 0.99
+# A guess: a record starts as if it held this many turns at `NO_RECORD`.
+PRIOR_TURNS = 2
+
+
+class TrackRecord:
+    def __init__(self) -> None:
+        self.scores: dict[str, float] = {}
+        self._counts: dict[str, tuple[float, float]] = {}
+
+    def learn(self, backed: Mapping[str, bool]) -> None:
+        """Take in one turn: for each voter, whether another gave the same answer."""
+        if len(backed) < MIN_VOTERS:
+            return
+        for name, was_backed in backed.items():
+            hits, turns = self._counts.get(name, (0, 0))
+            hits, turns = self._counts[name] = hits * DECAY + was_backed, turns * DECAY + 1
+            self.scores[name] = (hits + NO_RECORD * PRIOR_TURNS) / (turns + PRIOR_TURNS)

@@ -1,0 +1,128 @@
+"""Everything that has arrived in one turn. It records, and decides nothing."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from app.core.reply import Failure, Fault
+from app.core.seat import Seat, Status
+from app.core.steps import Ask, GiveUp, Relay, Synthesize
+from app.core.tally import Tally
+from app.core.tiers import Lineup
+from app.core.vote import Vote
+
+if TYPE_CHECKING:
+    from app.core.policy import Policy
+
+_PASSING = (Fault.BUSY, Fault.UNHEALTHY)
+
+
+class Traits(Struct, frozen=True):
+    """What a decision needs to know about the request."""
+
+    live: bool = False
+    """Text can be relayed: the caller streams, and a text reply would be acceptable."""
+    after_tool_result: bool = False
+    structured: bool = False
+    """It offers tools or sets a `response_format`."""
+
+
+class Turn:
+    def __init__(
+        self,
+        lineup: Lineup,
+        policy: "Policy",
+        now: float,
+        *,
+        traits: Traits = Traits(),  # noqa: B008 (frozen)
+        obstacles: Mapping[str, Failure] | None = None,
+        track_record: Mapping[str, float] | None = None,
+    ) -> None:
+        """`obstacles` names the workers that are known to be unfit, unhealthy or busy."""
+        self.policy = policy
+        self.traits = traits
+        self.has_gap = lineup.has_gap
+        self.started_at = now
+        self.deadline = now + policy.timeout
+        self.seats = [Seat(member) for member in lineup.members]
+        self.by_strength = sorted(self.seats, key=lambda seat: seat.member.rank)
+        self.strong = self.by_strength[0]
+        self.reducing = traits.after_tool_result and not policy.safety_critical
+        self.waits_for_all = policy.wait_for_all or policy.safety_critical
+        self.quorum = 1 if self.reducing else policy.quorum
+        if policy.safety_critical:
+            self.quorum = max(self.quorum, 2, len(self.seats) // 2 + 1)
+
+        self.running: list[Seat] = []
+        self.tally = Tally(track_record or {})
+        self.synthesis: Synthesize | None = None
+        self.relayed: Seat | None = None
+        self.relayed_at = 0.0
+        if obstacles:
+            self._skip(obstacles)
+
+    def _skip(self, obstacles: Mapping[str, Failure]) -> None:
+        # A worker that is only unhealthy or busy is still tried when the turn could not do without it.
+        short_handed = len(self.seats) - len(obstacles) < self.quorum
+        for seat in self.seats:
+            if (obstacle := obstacles.get(seat.name)) is None:
+                continue
+            queues = obstacle.fault is Fault.BUSY and (seat is self.strong or self.policy.safety_critical)
+            needed = short_handed or (seat is self.strong and self.needs_strong_vote)
+            if not (queues or (needed and obstacle.fault in _PASSING)):
+                seat.fail(obstacle)
+        if self.strong.fault is not Fault.NO_ROOM and not self.policy.safety_critical:
+            # The next big worker stands in, so that the small ones do not pre-empt it either.
+            self.strong = next((seat for seat in self.unasked if not seat.small), self.strong)
+
+    @property
+    def needs_strong_vote(self) -> bool:
+        return self.policy.safety_critical and self.has_gap
+
+    @property
+    def unasked(self) -> list[Seat]:
+        """Strongest first."""
+        return [seat for seat in self.by_strength if seat.status is Status.UNASKED]
+
+    @property
+    def first_answer_at(self) -> float | None:
+        return self.tally.voters[0].ended_at if self.tally.voters else None
+
+    def take(self, step: Ask | GiveUp | Relay | Synthesize, now: float) -> None:
+        """Record that the driver carries out this step."""
+        match step:
+            case Ask(seats):
+                for seat in seats:
+                    seat.status = Status.RUNNING
+                    seat.asked_at = seat.heard_at = now
+                self.running += seats
+            case GiveUp(seats):
+                for seat in seats:
+                    self.end(seat, Failure(Fault.SILENT), now)
+            case Relay(seat):
+                self.relayed, self.relayed_at = seat, now
+            case Synthesize(author):
+                self.close(now)
+                self.synthesis = step
+                self.take(Ask([author]), now)
+
+    def end(self, seat: Seat, outcome: Vote | Failure, now: float) -> None:
+        """Record a running worker's outcome."""
+        self.running.remove(seat)
+        seat.ended_at = now
+        if isinstance(outcome, Failure):
+            seat.fail(outcome)
+            return
+        seat.status, seat.vote = Status.ANSWERED, outcome
+        if self.synthesis is None:
+            self.tally.add(seat)
+
+    def close(self, now: float) -> None:
+        """Account for the workers that the decision leaves behind."""
+        for seat in self.running:
+            seat.status = Status.TIMEOUT if now >= self.deadline else Status.CANCELLED
+            seat.ended_at = now
+        self.running = []
+        for seat in self.unasked:
+            seat.status = Status.SKIPPED
