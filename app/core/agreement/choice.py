@@ -1,0 +1,127 @@
+"""Multiple choice: the letter that a reply picks, by name or by quoting the option."""
+
+import re
+from collections.abc import Iterator
+
+from app.core.agreement.formula import plain_math
+from app.core.agreement.model import Exact, Question
+from app.core.agreement.text import WINDOW, closing, opening, words
+
+_LABEL = re.compile(r"[.):\]](?<=(?<![^\s(\[*])[A-Za-z].)[* ]*")
+# A lettered list that stands further than this from the end is part of a document, not a choice. A guess.
+_MAX_CHARS_AFTER_OPTIONS = 500
+_MIN_OPTIONS = 2
+_TASK = re.compile(r"(?i)(?:explain|describe|write|find|calculate|compute|show|what|why|how) ")
+
+_LETTERS = r"([A-Z](?:[)*]*(?:, ?| and | & |, and )[(*]*[A-Z]\b(?! [a-z]))*)(?![\w'])"
+# "A" and "I" are also words, so a letter that opens a sentence needs punctuation or a verb after it.
+_LEADING = re.compile(
+    rf"[\s(\[*\"'$]*(?:(?i:option|choice|letter) [(*]*)?{_LETTERS}(?:(?<![AI])|(?! [a-z\d]))"
+)
+_MARKED = re.compile(
+    rf"(?:\(|\*\*|(?i:option|choice|letter|opci[oó]n|is|be|choose|pick|select|with|so|es|est|ist):? [(*]*|[选是为は])"
+    rf"{_LETTERS}(?:(?<![AI])|(?! (?!is\b|because\b)[a-z]))"
+)
+_PRAISED = re.compile(r"\b([A-Z])[)*]* is (?:the )?(?:correct|right|best|answer|most)")
+_REJECTED_BEFORE = re.compile(r"(?i)(?:not|than|unlike|eliminate|out|neither|nor) (?:option |choice )?[(*]*$")
+_REJECTED_AFTER = re.compile(r"[)*]* (?:is|are|seems) (?:not|wrong|incorrect|false|tempting)")
+_CONTRAST = re.compile(r"(?i),? (?:but|however),? ")
+_DENIAL = re.compile(r"(?i)\b(?:not|rather than|instead of)\b[^,;]*")
+
+
+def find_options(text: str) -> tuple[dict[str, str], str]:
+    """The options of the last question in `text` by letter, and the text before them."""
+    labels: list[re.Match[str]] = []
+    for label in _LABEL.finditer(text):
+        letter = text[label.start() - 1]
+        if labels and ord(letter) == ord(text[labels[-1].start() - 1]) + 1:
+            labels.append(label)
+        elif letter in "Aa" and (len(labels) < _MIN_OPTIONS or _starts_line(text, label.start() - 1)):
+            labels = [label]
+    if len(labels) < _MIN_OPTIONS or len(text) - labels[-1].end() > _MAX_CHARS_AFTER_OPTIONS:
+        return {}, text
+    ends = [label.start() - 1 for label in labels[1:]] + [len(text)]
+    options = {
+        text[label.start() - 1].upper(): text[label.end() : end].strip().partition("\n")[0].strip(" ([*,;")
+        for label, end in zip(labels, ends, strict=True)
+    }
+    if all(map(_TASK.match, options.values())):
+        return {}, text  # the parts of an exercise
+    return options, text[: labels[0].start() - 1].rstrip(" ([*") or text
+
+
+def _starts_line(text: str, at: int) -> bool:
+    return text[max(0, at - 2) : at].rstrip("( ").endswith("\n") and text[at + 2 : at + 20].strip() != ""
+
+
+def read_choice(question: Question, text: str, stated: str | None) -> Exact | None:
+    for picked in _picks(question, text, stated):
+        letters = sorted(set(re.findall("[A-Z]", picked or "")))
+        if letters and all(letter in question.options for letter in letters):
+            return Exact(", ".join(letters), "".join(letters))
+    return None
+
+
+def _picks(question: Question, text: str, stated: str | None) -> Iterator[str | None]:
+    """The letters that each sign points at, the surest sign first."""
+    if stated:
+        stated = plain_math(stated)
+        yield _leading(stated) or _marked(stated)
+        yield _quoted(question, stated)
+    first, last = opening(text)[:1], closing(text)[:2]
+    yield from (praised[1] for praised in reversed(list(_PRAISED.finditer(text[-WINDOW:]))))
+    # A reply that walks through the options also starts with a letter.
+    if len(_LABEL.findall(text[:WINDOW])) < len(question.options):
+        yield from map(_leading, first)
+    yield from map(_marked, last + first)
+    yield from map(_leading, last[:1] if len(text.rpartition("\n")[2]) < 5 else [])
+    yield from (
+        _quoted(question, plain_math(sentence)) for sentence in last[:1] + first * (len(text) < WINDOW)
+    )
+
+
+def _leading(sentence: str) -> str | None:
+    bare = sentence.strip(" ()[]*.\"'$")
+    if len(bare) == 1:
+        return bare.upper()
+    if sentence.lstrip("(*")[1:2] == ")":
+        return sentence.lstrip("(*")[0].upper() if not _LEADING.match(sentence) else _led(sentence)
+    return _led(sentence)
+
+
+def _led(sentence: str) -> str | None:
+    match = _LEADING.match(sentence)
+    return match[1] if match and not _REJECTED_AFTER.match(sentence, match.end()) else None
+
+
+def _marked(sentence: str) -> str | None:
+    """The one letter that the sentence sets off and does not reject."""
+    clause = _CONTRAST.split(sentence)[-1]
+    letters = {
+        match[1]
+        for match in _MARKED.finditer(clause)
+        if not _REJECTED_BEFORE.search(clause[max(0, match.start(1) - 20) : match.start(1)])
+        and not _REJECTED_AFTER.match(clause, match.end())
+    }
+    if not letters and clause != sentence:
+        return _marked(_CONTRAST.split(sentence)[0])
+    return letters.pop() if len(letters) == 1 else None
+
+
+def _quoted(question: Question, sentence: str) -> str | None:
+    """The one option that the sentence quotes, leaving aside those that are part of a longer one."""
+    said = _phrase(_DENIAL.sub("", sentence))
+    whole = _phrase(sentence)
+    phrases = {letter: _phrase(plain_math(option)) for letter, option in question.options.items()}
+    quoted = {
+        letter: phrase
+        for letter, phrase in phrases.items()
+        if phrase.strip() and phrase in (whole if _DENIAL.search(phrase) else said)
+    }
+    longest = max(quoted, key=lambda letter: len(quoted[letter]), default=None)
+    return longest if longest and all(phrase in quoted[longest] for phrase in quoted.values()) else None
+
+
+def _phrase(text: str) -> str:
+    spaced = " ".join(words(re.sub(r"-(?=\d)", " minus ", text)))
+    return spaced if spaced and min(spaced[0], spaced[-1]) > "\u2e00" else f" {spaced} "

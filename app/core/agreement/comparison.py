@@ -1,0 +1,32 @@
+"""Compares two answers that have been read."""
+
+from app.core.agreement.dates import Moment
+from app.core.agreement.fact import Fact
+from app.core.agreement.model import Answer, Claim, Exact
+from app.core.agreement.prose import Prose
+from app.core.agreement.quantities import Quantity
+
+
+def similarity(a: Answer, b: Answer) -> float:
+    """From 0 to 1, and symmetric. Only long prose gets anything between."""
+    if a.reply == b.reply:
+        return 1.0
+    if a.claim is None or b.claim is None:
+        return 0.0
+    if type(a.claim) is type(b.claim):
+        return a.claim.compare(b.claim)
+    return float(_also_says(a.claim, b.claim) or _also_says(b.claim, a.claim))
+
+
+def _also_says(claim: Claim, other: Claim) -> bool:
+    """The few cases in which answers of two kinds are the same answer."""
+    match claim, other:
+        case Moment(), Quantity():
+            return claim.year == other.value and other.unit is None
+        case Exact(), Quantity():
+            return claim.key == other.short
+        case Exact(), Fact():
+            return not other.denied and other.phrases == (frozenset(claim.key.lower().split()),)
+        case Prose(), Fact():
+            return not other.denied and claim.opens_with(other.clause)
+    return False

@@ -1,0 +1,82 @@
+"""Parses JSON as models write it: with Python's quotes and literals, stray commas and bad escapes."""
+
+import re
+
+import msgspec
+
+# The forgiving parser is written in Python and so is kept to what a model would write by hand.
+MAX_LOOSE_CHARS = 20_000
+_MAX_DEPTH = 32
+_TOKEN = re.compile(
+    r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|//[^\n]*|[\[\]{}(),:]|[^\s\[\]{}(),:"']++|["']""", re.DOTALL
+)
+_ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|["'\\/nt])""")
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,59})(\.\d{1,30})?(?:[eE][-+]?\d{1,2})?")
+_CLOSERS = {"[": "]", "{": "}", "(": ")"}
+_CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
+
+
+class NotData(ValueError):
+    """The text is not a data structure, even by loose rules."""
+
+
+def parse(text: str) -> object:
+    """The one value that `text` holds. A Python tuple stays a tuple."""
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        if len(text) > MAX_LOOSE_CHARS:
+            raise NotData from None
+    tokens = [token for token in reversed(_TOKEN.findall(text)) if not token.startswith("//")]
+    value = _value(tokens, 0)
+    if tokens:
+        raise NotData
+    return value
+
+
+def _value(tokens: list[str], depth: int) -> object:
+    """Take one value from the end of `tokens`."""
+    if not tokens or depth > _MAX_DEPTH or tokens[-1] in ("]", "}", ")", ",", ":", '"', "'"):
+        raise NotData
+    token = tokens.pop()
+    if token not in _CLOSERS:
+        return _scalar(token)
+    items: list[object] = []
+    fields: dict[object, object] = {}
+    while tokens and tokens[-1] != _CLOSERS[token]:
+        item = _value(tokens, depth + 1)
+        if token == "{" and tokens[-1:] == [":"]:
+            tokens.pop()
+            fields[item if isinstance(item, str) else repr(item)] = _value(tokens, depth + 1)
+        else:
+            items.append(item)
+        if tokens[-1:] == [","]:
+            tokens.pop()
+        elif tokens and tokens[-1] != _CLOSERS[token] and not (fields and tokens[-1][0] == '"'):
+            raise NotData
+    del tokens[-1:]  # the closer, which a reply may lack at its very end
+    if token != "{":
+        return items if token == "[" else tuple(items)
+    if items and fields:
+        raise NotData
+    return frozenset(map(repr, items)) if items else fields
+
+
+def _scalar(token: str) -> object:
+    if token[0] in "\"'":
+        return unescape(token[1:-1])
+    if number := _NUMBER.fullmatch(token):
+        return int(token) if token.lstrip("-").isdecimal() else float(number[0])
+    return _CONSTANTS.get(token, token)
+
+
+def unescape(text: str) -> str:
+    return _ESCAPE.sub(_unescaped, text) if "\\" in text else text
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return (
+        chr(int(escape[1][1:], 16))
+        if len(escape[1]) > 1
+        else {"n": "\n", "t": "\t"}.get(escape[1], escape[1])
+    )

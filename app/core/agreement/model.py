@@ -1,0 +1,67 @@
+"""The values that the readers pass around."""
+
+from enum import Enum, auto
+from typing import Self
+
+from msgspec import Struct
+
+# Replies agree from here up, so that the default dissent threshold of 0.4 is the same line.
+AGREEMENT_THRESHOLD = 0.6
+
+
+class Wants(Enum):
+    """The sort of answer that a question asks for, as far as its wording tells."""
+
+    NUMBER = auto()
+    DATE = auto()
+    VERDICT = auto()
+    FACT = auto()
+    PROSE = auto()
+    UNKNOWN = auto()
+
+
+class Question(Struct, frozen=True):
+    """What the readers need to know about a question. Built once per turn."""
+
+    text: str
+    vote_on: str | None
+    wants: Wants
+    terms: frozenset[str]  # of the whole text: a reply that repeats them has said nothing yet
+    asked: tuple[str, ...]  # the terms of the asking sentence alone, in order
+    numbers: frozenset[float]
+    options: dict[str, str]  # by letter, for a multiple-choice question
+    alternatives: frozenset[str]  # the terms offered in "tea or coffee?"
+    shows_code: bool  # the answer may be a program's value, where case and spacing count
+    ordered: bool  # the order of a list is part of the answer
+    decimal_comma: bool  # written in a language where 1.000 is a thousand
+
+
+class Claim(Struct, frozen=True):
+    """The answer that a reply commits to. Each reader has a kind that knows how to compare itself."""
+
+    short: str
+
+    def compare(self, other: Self) -> float:
+        """Similarity, from 0 to 1, to a claim of the same kind. Symmetric."""
+        raise NotImplementedError
+
+
+class Exact(Claim, frozen=True):
+    """An answer with one canonical form: a letter, a verdict, a formula, a data structure, a program."""
+
+    key: str
+
+    def compare(self, other: Self) -> float:
+        return float(self.key == other.key)
+
+
+class Answer(Struct, frozen=True):
+    """One reply, read once, ready to be compared with many others."""
+
+    short: str
+    found: bool = True  # False for a refusal, a loop, an echo of the question or a missing letter
+    long_form: bool = False  # long prose or code
+    number: float | None = None
+    confidence: float | None = None
+    claim: Claim | None = None
+    reply: str = ""
