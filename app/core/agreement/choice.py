@@ -5,58 +5,29 @@ from collections.abc import Iterator
 
 from app.core.agreement.formula import plain_math
 from app.core.agreement.model import Exact, Question
+from app.core.agreement.patterns import pattern
 from app.core.agreement.text import WINDOW, closing, opening, words
-
-_LABEL = re.compile(r"[.):\]](?<=(?<![^\s(\[*])[A-Za-z].)[* ]*")
-# A lettered list that stands further than this from the end is part of a document, not a choice. A guess.
-_MAX_CHARS_AFTER_OPTIONS = 500
-_MIN_OPTIONS = 2
-_TASK = re.compile(r"(?i)(?:explain|describe|write|find|calculate|compute|show|what|why|how) ")
 
 _LETTERS = r"([A-Z](?:[)*]*(?:, ?| and | & |, and )[(*]*[A-Z]\b(?! [a-z]))*)(?![\w'])"
 # "A" and "I" are also words, so a letter that opens a sentence needs punctuation or a verb after it.
-_LEADING = re.compile(
-    rf"[\s(\[*\"'$]*(?:(?i:option|choice|letter) [(*]*)?{_LETTERS}(?:(?<![AI])|(?! [a-z\d]))"
-)
-_MARKED = re.compile(
-    rf"(?:\(|\*\*|(?i:option|choice|letter|opci[oó]n|is|be|choose|pick|select|with|so|es|est|ist):? [(*]*|[选是为は])"
+_LEADING = pattern(rf"[\s(\[*\"'$]*(?:(?i:option|choice|letter) [(*]*)?{_LETTERS}(?:(?<![AI])|(?! [a-z\d]))")
+_MARKED = pattern(
+    r"(?:\(|\*\*|(?i:option|choice|letter|opci[oó]n|is|be|choose|pick|select|with|so|es|est|ist):? [(*]*"
+    r"|[选是为は])"
     rf"{_LETTERS}(?:(?<![AI])|(?! (?!is\b|because\b)[a-z]))"
 )
-_PRAISED = re.compile(r"\b([A-Z])[)*]* is (?:the )?(?:correct|right|best|answer|most)")
-_REJECTED_BEFORE = re.compile(r"(?i)(?:not|than|unlike|eliminate|out|neither|nor) (?:option |choice )?[(*]*$")
-_REJECTED_AFTER = re.compile(r"[)*]* (?:is|are|seems) (?:not|wrong|incorrect|false|tempting)")
-_CONTRAST = re.compile(r"(?i),? (?:but|however),? ")
-_DENIAL = re.compile(r"(?i)\b(?:not|rather than|instead of)\b[^,;]*")
-
-
-def find_options(text: str) -> tuple[dict[str, str], str]:
-    """The options of the last question in `text` by letter, and the text before them."""
-    labels: list[re.Match[str]] = []
-    for label in _LABEL.finditer(text):
-        letter = text[label.start() - 1]
-        if labels and ord(letter) == ord(text[labels[-1].start() - 1]) + 1:
-            labels.append(label)
-        elif letter in "Aa" and (len(labels) < _MIN_OPTIONS or _starts_line(text, label.start() - 1)):
-            labels = [label]
-    if len(labels) < _MIN_OPTIONS or len(text) - labels[-1].end() > _MAX_CHARS_AFTER_OPTIONS:
-        return {}, text
-    ends = [label.start() - 1 for label in labels[1:]] + [len(text)]
-    options = {
-        text[label.start() - 1].upper(): text[label.end() : end].strip().partition("\n")[0].strip(" ([*,;")
-        for label, end in zip(labels, ends, strict=True)
-    }
-    if all(map(_TASK.match, options.values())):
-        return {}, text  # the parts of an exercise
-    return options, text[: labels[0].start() - 1].rstrip(" ([*") or text
-
-
-def _starts_line(text: str, at: int) -> bool:
-    return text[max(0, at - 2) : at].rstrip("( ").endswith("\n") and text[at + 2 : at + 20].strip() != ""
+_PRAISED = pattern(r"\b([A-Z])[)*]* is (?:the )?(?:correct|right|best|answer|most)")
+_REJECTED_BEFORE = pattern(r"(?i)(?:not|than|unlike|eliminate|out|neither|nor) (?:option |choice )?[(*]*$")
+_REJECTED_AFTER = pattern(r"[)*]* (?:is|are|seems) (?:not|wrong|incorrect|false|tempting)")
+_NEXT_OPTION = pattern(r"\n[\s(*]{0,4}[B-Z][.):]")
+_NUMBERED = pattern(r"(?i)\W*(?:option |choice |number )?([1-9])(?!\d|\.\d)")
+_CONTRAST = pattern(r"(?i),? (?:but|however),? ")
+_DENIAL = pattern(r"(?i)\b(?:not|rather than|instead of)\b[^,;]*")
 
 
 def read_choice(question: Question, text: str, stated: str | None) -> Exact | None:
     for picked in _picks(question, text, stated):
-        letters = sorted(set(re.findall("[A-Z]", picked or "")))
+        letters = sorted(set(re.findall("[A-Z1-9]", picked or "")))
         if letters and all(letter in question.options for letter in letters):
             return Exact(", ".join(letters), "".join(letters))
     return None
@@ -64,14 +35,16 @@ def read_choice(question: Question, text: str, stated: str | None) -> Exact | No
 
 def _picks(question: Question, text: str, stated: str | None) -> Iterator[str | None]:
     """The letters that each sign points at, the surest sign first."""
+    if "1" in question.options and (number := _NUMBERED.match(stated or text)):
+        yield number[1]
     if stated:
-        stated = plain_math(stated)
+        stated = plain_math(stated).replace("`", "")
         yield _leading(stated) or _marked(stated)
         yield _quoted(question, stated)
     first, last = opening(text)[:1], closing(text)[:2]
     yield from (praised[1] for praised in reversed(list(_PRAISED.finditer(text[-WINDOW:]))))
     # A reply that walks through the options also starts with a letter.
-    if len(_LABEL.findall(text[:WINDOW])) < len(question.options):
+    if not _NEXT_OPTION.search(text, 0, WINDOW):
         yield from map(_leading, first)
     yield from map(_marked, last + first)
     yield from map(_leading, last[:1] if len(text.rpartition("\n")[2]) < 5 else [])
@@ -81,15 +54,10 @@ def _picks(question: Question, text: str, stated: str | None) -> Iterator[str | 
 
 
 def _leading(sentence: str) -> str | None:
+    """The letters that open the sentence, unless it goes on to reject them."""
     bare = sentence.strip(" ()[]*.\"'$")
-    if len(bare) == 1:
-        return bare.upper()
-    if sentence.lstrip("(*")[1:2] == ")":
-        return sentence.lstrip("(*")[0].upper() if not _LEADING.match(sentence) else _led(sentence)
-    return _led(sentence)
-
-
-def _led(sentence: str) -> str | None:
+    if len(bare) == 1 or bare[1:2] == ")":
+        sentence = bare[0].upper() + bare[1:]
     match = _LEADING.match(sentence)
     return match[1] if match and not _REJECTED_AFTER.match(sentence, match.end()) else None
 

@@ -1,5 +1,6 @@
 """Compares two answers that have been read."""
 
+from app.core.agreement.code import Code
 from app.core.agreement.dates import Moment
 from app.core.agreement.fact import Fact
 from app.core.agreement.model import Answer, Claim, Exact
@@ -21,12 +22,14 @@ def similarity(a: Answer, b: Answer) -> float:
 def _also_says(claim: Claim, other: Claim) -> bool:
     """The few cases in which answers of two kinds are the same answer."""
     match claim, other:
+        case Code(), _:
+            return claim.short == other.short
         case Moment(), Quantity():
             return claim.year == other.value and other.unit is None
         case Exact(), Quantity():
             return claim.key == other.short
         case Exact(), Fact():
-            return not other.denied and other.phrases == (frozenset(claim.key.lower().split()),)
+            return not other.denied and claim.short.lower() == other.short.lower()
         case Prose(), Fact():
-            return not other.denied and claim.opens_with(other.clause)
+            return not other.denied and all(map(claim.opens_with, other.phrases))
     return False

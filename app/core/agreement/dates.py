@@ -1,27 +1,27 @@
 """Dates and times of day, however they are written."""
 
-import re
 from typing import Self
 
 from app.core.agreement.model import Claim, Question
+from app.core.agreement.patterns import pattern
 from app.core.agreement.text import fold
 
 _MONTH_NAMES = """
     january jan enero janvier januar gennaio janeiro января; february feb febrero fevrier februar febbraio
-    fevereiro февраля; march mar marzo mars marz marco марта; april apr abril avril aprile апреля;
-    may mayo mai maggio maio мая; june jun junio juin juni giugno junho июня; july jul julio juillet juli luglio
-    julho июля; august aug agosto aout августа; september sep sept septiembre septembre settembre setembro
-    сентября; october oct octubre octobre oktober ottobre outubro октября; november nov noviembre novembre
-    novembro ноября; december dec diciembre decembre dezember dicembre dezembro декабря
+    fevereiro февраля; march mar marzo mars marz marco марта; april apr abril avril aprile апреля; may
+    mayo mai maggio maio мая; june jun junio juin juni giugno junho июня; july jul julio juillet juli
+    luglio julho июля; august aug agosto aout августа; september sep sept septiembre septembre settembre
+    setembro сентября; october oct octubre octobre oktober ottobre outubro октября; november nov noviembre
+    novembre novembro ноября; december dec diciembre decembre dezember dicembre dezembro декабря
 """
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES.split(";"), 1) for name in names.split()}
-_NUMERIC = re.compile(
+_NUMERIC = pattern(
     r"(?<!\d)(?:(?P<year>\d{4})[-/年년] ?(?P<month>\d\d?)(?:[-/月월] ?(?P<day>\d\d?)|[月월])"
     r"|(?P<first>\d\d?)[./](?P<second>\d\d?)[./](?P<last>\d{4}))(?!\d)"
 )
-_TOKEN = re.compile(r"(\d+)(?:st|nd|rd|th|er)?|([^\W\d]+)")
-_CLOCK = re.compile(r"(?<![\d:.])(\d\d?)(?::(\d\d)(?![\d:])|(?= ?[ap]\.?m\b)) ?(?:([ap])\.?m\b)?")
-_YEAR = re.compile(r"(?<![\d.,$])(?:1\d|20)\d\d(?![\ds]|[.,]\d| bc)")
+_TOKEN = pattern(r"(\d+)(?:st|nd|rd|th|er)?|([^\W\d]+)")
+_CLOCK = pattern(r"(?<![\d:.])(\d\d?)(?::(\d\d)(?![\d:])|(?= ?[ap]\.?m\b)) ?(?:([ap])\.?m\b)?")
+_YEAR = pattern(r"(?<![\d.,$])(?:1\d|20)\d\d(?![\ds]|[.,]\d| bc)")
 _LINKS = frozenset({"of", "the", "de", "del"})
 
 
@@ -43,20 +43,20 @@ class Moment(Claim, frozen=True):
         return float(bool(shared) and all(shared))
 
 
-def read_moment(question: Question, text: str, *, bare_year: bool) -> Moment | None:
+def read_moment(question: Question, text: str, *, asked_when: bool) -> Moment | None:
     """The first date or time in `text` that the question did not give."""
     text = fold(text)
     date = _numeric_date(text, question.decimal_comma) or _spelt_date(text, question)
     clock = next(
         (match for match in _CLOCK.finditer(text) if match[0].strip() not in question.text.lower()), None
     )
-    if clock and (clock[3] or bare_year):
+    if clock and (clock[3] or asked_when):
         hour = int(clock[1]) % 12 + 12 * (clock[3] == "p") if clock[3] else int(clock[1])
         minute = hour * 60 + int(clock[2] or 0)
         return _moment(*(date or (None, None, None)), minute)
     if date:
         return _moment(*date)
-    years = (int(year) for year in _YEAR.findall(text)) if bare_year else ()
+    years = (int(year) for year in _YEAR.findall(text)) if asked_when else ()
     return next((_moment(year) for year in years if year not in question.numbers), None)
 
 

@@ -1,46 +1,32 @@
 """Short facts: the name or phrase that a sentence adds to the question."""
 
-import re
-from typing import NamedTuple, Self
+from itertools import pairwise
+from typing import Self
 
-from app.core.agreement.lexicon import NEGATIONS, OPPOSITES, STOP_WORDS, word_set
-from app.core.agreement.model import Claim, Exact, Question
-from app.core.agreement.spaceless import is_spaceless, without_echo
-from app.core.agreement.text import WORD, fold, main_clause, stem, terms
+from app.core.agreement.lexicon import NEGATIONS, word_set
+from app.core.agreement.model import Claim, Question, Wants
+from app.core.agreement.patterns import pattern
+from app.core.agreement.phrases import Phrase, new_phrases
+from app.core.agreement.text import affirmed_part, main_clause, stem, terms, words
 
-Phrase = frozenset[str]
-
-# A name with one of these is not the name without it: West Virginia, Henry II, very positive.
-_DISTINGUISHING = (
-    NEGATIONS
-    | word_set("""new north south east west northern southern eastern western upper lower
-    central equatorial great jr sr ii iii iv v vi vii viii vice anti very semi half sub dioxide monoxide oxide""")
-)
-_NAME_LINKS = word_set("of the de del da di du van von der la le s al el bin")
-_CONCESSION = re.compile(
-    r"(?i)^\W*(?:(?:while|although|though|despite|unlike|contrary|according|based|as of|as an ai)\b[^,]*,"
-    r"|.*\b(?:think|believe|assume|thought|mistaken\w*)\b.*?\b(?:but|however)\b)"
-)
-_DENIAL = re.compile(
-    r"\b(?:not|rather than|instead of|nicht|pas|no es|не)\b.*?(?:[,;]|\b(?:but|sondern|mais|sino)\b|$)"
-    r"|不是[^,。]*|[^は、,]*ではなく"
-)
-_BOLD = re.compile(r"\*\*(.+?)\*\*")
-_LIST_GAP = re.compile(r",|\b(?:and|or|y|et|und|и)\b|[、&]")
-_FOOTNOTE = re.compile(r"(?<=[a-z]{3})\d{1,2}(?=[.,]|$)|\[\^?\d+\^?\]")
-_REVERSING = word_set("by behind lost loses")
-
-
-class _Span(NamedTuple):
-    terms: list[str]
-    start: int
-    end: int
-    named: bool
+# A name with one of these is not the name without it: West Virginia, Henry II, carbon dioxide.
+_MODIFIERS = """
+    new north south east west northern southern eastern western upper lower central equatorial great jr sr
+    ii iii iv v vi vii viii vice deputy anti very semi half sub dioxide monoxide oxide chloride
+"""
+_DISTINGUISHING = frozenset(map(stem, NEGATIONS | word_set(_MODIFIERS)))
+_BOLD = pattern(r"\*\*(.+?)\*\*")
+_FOOTNOTE = pattern(r"\[\^?\d+\^?\]")
+_COPULA = pattern(r" (?:is|was|are|were|es|fue|est|ist|war) |: ")
+_RESTATED_SHARE = 0.6  # of the question's terms
+_CONJUNCTION = pattern(r",? ?(?:and|or|y|et|und|и|&)(?: the| an?)?|、")
 
 
 class Fact(Claim, frozen=True):
-    phrases: tuple[Phrase, ...]  # the answer: its names if it has any, else its other new words
-    clause: Phrase  # every new term of the clause that gives the answer
+    phrases: tuple[frozenset[str], ...]  # the answer: its names if it has any, else its other new words
+    subject: frozenset[str]  # a phrase that opens a whole sentence, and so is what the sentence is about
+    clause: frozenset[str]  # every new term of the clause that gives the answer
+    wording: tuple[str, ...]
     named: bool
     listed: bool  # several items, all of which count
     denied: bool  # it says only what the answer is not
@@ -50,105 +36,87 @@ class Fact(Claim, frozen=True):
             return 0.0
         if self.listed or other.listed:
             return float(self._within(other) and other._within(self))
-        return float(self._within(other) or other._within(self))
+        return float((self._within(other) or other._within(self)) and not self._swaps_roles(other))
 
     def _within(self, other: Self) -> bool:
-        """Whether the other says everything that this one does."""
+        """Whether the other says everything that this one does, and about the same thing."""
+        if other.subject and other.subject.isdisjoint(self.clause):
+            return False
         return all(other._has(phrase) for phrase in self.phrases)
 
-    def _has(self, phrase: Phrase) -> bool:
+    def _has(self, phrase: frozenset[str]) -> bool:
         for own in self.phrases:
             if phrase <= own or (own <= phrase and self.named):
                 return _DISTINGUISHING.isdisjoint(phrase ^ own)
         return phrase <= self.clause
 
-
-def read_alternative(question: Question, sentence: str) -> Exact | None:
-    """Which of the alternatives in "tea or coffee?" the sentence picks."""
-    clause = _DENIAL.sub(" ", _CONCESSION.sub("", main_clause(sentence)))
-    said = [stem(word) for word in WORD.findall(fold(clause))]
-    places = [at for at, term in enumerate(said) if term in question.alternatives and term not in said[:at]]
-    if not places:
-        return None
-    between = said[places[0] + 1 : places[-1]]
-    if not {"and", "or", "nor"}.isdisjoint(between):
-        return None
-    # "Tea is weaker than coffee" answers "Which is stronger?" with the one that it names last.
-    reversed_ = any(
-        word in _REVERSING or not OPPOSITES.get(word, frozenset()).isdisjoint(question.asked)
-        for word in between
-    )
-    picked = said[places[-1] if reversed_ else places[0]]
-    shown = (
-        next(word for word in WORD.findall(clause) if stem(fold(word)) == picked)
-        if clause.isascii()
-        else picked
-    )
-    return Exact(shown, picked)
+    def _swaps_roles(self, other: Self) -> bool:
+        """Whether the two differ as "the dog bit the man" and "the man bit the dog" do."""
+        if len(self.wording) != len(other.wording) or len(self.wording) < 3:
+            return False
+        changes = [pair for pair in zip(self.wording, other.wording, strict=True) if pair[0] != pair[1]]
+        return len(changes) == 2 and changes[0] == changes[1][::-1]
 
 
 def read_fact(question: Question, sentence: str) -> Fact | None:
     """What the sentence says beyond the question, or None if that is nothing."""
-    sentence = _CONCESSION.sub("", _FOOTNOTE.sub("", sentence))
-    affirmed = _DENIAL.sub(", ", sentence)
+    sentence = _FOOTNOTE.sub("", sentence)
+    affirmed = affirmed_part(sentence)
     for clause in dict.fromkeys((*_BOLD.findall(affirmed), main_clause(affirmed), affirmed)):
-        if fact := _fact(question, clause, denied=False):
+        if fact := _fact(question, clause.lstrip(" ,*\"'"), denied=False):
             return fact
     return _fact(question, sentence, denied=True) if affirmed != sentence else None
 
 
 def _fact(question: Question, clause: str, *, denied: bool) -> Fact | None:
-    spans = _spans(question, clause)
-    new_names = [span for span in spans if span.named and not question.terms.issuperset(span.terms)]
-    answer = new_names or spans
-    if not answer:
+    phrases = new_phrases(question, clause)
+    if not phrases:
         return None
-    gaps = [clause[left.end : right.start] for left, right in zip(answer, answer[1:], strict=False)]
-    listed = (
-        any(_LIST_GAP.search(gap) and len(gap) < 8 and gap != ", " for gap in gaps[:2])
-        or gaps[:2] == [", "] * 2
-    )
-    phrases = tuple(frozenset(span.terms) for span in answer)
-    shown = ", ".join(dict.fromkeys(clause[span.start : span.end] for span in answer))
+    phrases = _complement(question, clause, phrases)
+    first = phrases[0]
+    opens_sentence = first.start == 0 and clause[first.end : first.end + 1] == " "
+    is_subject = opens_sentence and not first.attached and (first.named or len(first.terms) > 1)
+    names = _answering_names(question, phrases)
+    answer = names or phrases
+    if first.start == 0 and not first.named and names:
+        answer = [first, *names]  # it may be a name too
+    shown = ", ".join(dict.fromkeys(clause[phrase.start : phrase.end] for phrase in answer))
     return Fact(
-        short=f"not {shown}" if denied else shown,
-        phrases=phrases,
-        clause=frozenset(term for span in spans for term in span.terms),
-        named=bool(new_names),
-        listed=listed,
+        short=clause if denied else shown,
+        phrases=tuple(frozenset(phrase.terms) for phrase in answer),
+        subject=frozenset(first.terms if is_subject and answer[0] is first else ()),
+        clause=frozenset(term for phrase in phrases for term in phrase.terms),
+        wording=tuple(words(clause)),
+        named=bool(names),
+        listed=_is_list(question, clause, answer),
         denied=denied,
     )
 
 
-def _spans(question: Question, clause: str) -> list[_Span]:
-    """The runs of words that the asking sentence did not have. A name and a plain word never share one."""
-    spans: list[_Span] = []
-    open_until = -1  # a word that starts here continues the last span
-    for match in WORD.finditer(clause):
-        raw, (start, end) = match[0], match.span()
-        word = fold(raw)
-        if is_spaceless(word):
-            spans += [_Span(piece, start, end, False) for piece in without_echo(word, question.text)]
-            continue
-        named = raw[0].isupper() or (
-            raw[0].isdigit() and bool(spans) and spans[-1].named and start <= open_until
-        )
-        is_letter = len(raw) == 1 and named and start > 0 and clause[end : end + 1] != "." and raw != "I"
-        if (word in STOP_WORDS and not is_letter) or (term := stem(word)) in question.asked:
-            links = start <= open_until and spans[-1].named and (named or word in _NAME_LINKS)
-            open_until = end + 1 if links else -1
-        elif len(raw) == 1 and clause[end : end + 1] == "." and end + 1 < len(clause):
-            continue  # an initial
-        elif start <= open_until and spans[-1].named == named and clause[start - 1] in " -'":
-            spans[-1] = _Span([*spans[-1].terms, term], spans[-1].start, end, named)
-            open_until = end + 1
-        else:
-            spans.append(_Span([term], start, end, named))
-            open_until = end + 1
-    return spans
+def _complement(question: Question, clause: str, phrases: list[Phrase]) -> list[Phrase]:
+    """In "the author of the famous Russian novel is X" the answer is what follows "is"."""
+    if len(phrases) == 1 or (phrases[0].start == 0 and ":" not in clause):
+        return phrases
+    for link in _COPULA.finditer(clause):
+        restated = set(terms(clause[: link.start()])).intersection(question.asked)
+        if len(restated) >= _RESTATED_SHARE * len(set(question.asked)):
+            return [phrase for phrase in phrases if phrase.start >= link.end()] or phrases
+    return phrases
 
 
-def read_sequence(question: Question, text: str) -> Exact | None:
-    """Every term in its place: for a ranking, or a reply made only of the question's words."""
-    said = [term for term in terms(re.sub(r"(?m)^\s*\d+[.)] ", "", text.rpartition(":")[2] or text))]
-    return Exact(text, " ".join(said)) if said else None
+def _answering_names(question: Question, phrases: list[Phrase]) -> list[Phrase]:
+    """The names that answer the question. In "a steel tower in Paris" none does, unless it asked where."""
+    names = [phrase for phrase in phrases if phrase.named and not question.terms.issuperset(phrase.terms)]
+    central = [name for name in names if not name.circumstantial]
+    if question.wants is Wants.PLACE:
+        return [name for name in names if not name.attached] or names
+    if question.wants is Wants.PERSON:
+        return [name for name in central if not name.attached] or central
+    return names if central or question.wants is Wants.NAME else []
+
+
+def _is_list(question: Question, clause: str, answer: list[Phrase]) -> bool:
+    gaps = [clause[left.end : right.start].strip("\"'* ") for left, right in pairwise(answer[:4])]
+    # "Austin, Texas, USA" is one place.
+    commas = gaps[:2] == [",", ","] and question.wants is not Wants.PLACE
+    return commas or any(map(_CONJUNCTION.fullmatch, gaps))

@@ -3,36 +3,45 @@
 import re
 
 from app.core.agreement.model import Exact
+from app.core.agreement.patterns import pattern
 
 _SYMBOLS = {
-    "times": "×", "cdot": "×", "div": "/", "pi": "π", "sqrt": "√", "infty": "∞", "pm": "±", "approx": "≈",
-
-        "le": "≤",
-        "leq": "≤",
-        "ge": "≥",
-        "geq": "≥",
-        "ne": "≠",
-        "neq": "≠",
-        "lt": "<",
-        "gt": ">",
-        "circ": "°"
-    ,
+    "times": "×",
+    "cdot": "×",
+    "div": "/",
+    "pi": "π",
+    "sqrt": "√",
+    "infty": "∞",
+    "pm": "±",
+    "approx": "≈",
+    "le": "≤",
+    "leq": "≤",
+    "ge": "≥",
+    "geq": "≥",
+    "ne": "≠",
+    "neq": "≠",
+    "lt": "<",
+    "gt": ">",
+    "circ": "°",
     **dict.fromkeys(["left", "right", "displaystyle", "!", ",", "(", ")", "[", "]"], ""),
     **dict.fromkeys(["quad", "qquad", ";", " ", "\\"], " "),
-    "%": "%", "$": "$", "{": "{", "}": "}",
+    "%": "%",
+    "$": "$",
+    "{": "{",
+    "}": "}",
 }
-_COMMAND = re.compile(r"\\([a-zA-Z]+|.)")
+_COMMAND = pattern(r"\\([a-zA-Z]+|.)")
 _GROUP = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
-_STYLED = re.compile(rf"\\(?:text\w*|math\w+|mbox|boxed|operatorname){_GROUP}")
-_FRACTION = re.compile(rf"\\[dt]?frac\s*(?:{_GROUP}|(\d))\s*(?:{_GROUP}|(\d))")
-_BRACKETED_ATOM = re.compile(r"(?<![a-z])\((-?[\d.]*√?[\d.]+|[\d.]*[a-zπ])\)|(?<=[a-z]{2})\((\w)\)")
-_DOLLAR_PAIR = re.compile(r"\$(?=[^$]*\$(?!\d))([^$]*)\$")
-_FUNCTIONS = re.compile("sqrt|sin|cos|tan|log|ln|exp|pi")
-_ENGLISH = re.compile(r"[^\W\d_]{3}|\b(?:is|of|to|in|or|so|be|at|as|it|we|by|es|an)\b|[\u0400-\u04ff]")
-_OPERATION = re.compile(
+_STYLED = pattern(rf"\\(?:text\w*|math\w+|mbox|boxed|operatorname){_GROUP}")
+_FRACTION = pattern(rf"\\[dt]?frac\s*(?:{_GROUP}|(\d))\s*(?:{_GROUP}|(\d))")
+_BRACKETED_ATOM = pattern(r"(?<![a-z])\((-?[\d.]*√?[\d.]+|[\d.]*[a-zπ])\)|(?<=[a-z]{2})\((\w)\)")
+_DOLLAR_PAIR = pattern(r"\$(?=[^$]*\$(?!\d))([^$]*)\$")
+_FUNCTIONS = pattern("sqrt|sin|cos|tan|log|ln|exp|pi")
+_ENGLISH = pattern(r"[^\W\d_]{3}|\b(?:is|of|to|in|or|so|be|at|as|it|we|by|es|an)\b|[\u0400-\u04ff]")
+_OPERATION = pattern(
     r"[√π∞^±]|[\w)] ?[+×*/] ?[\w(]|\d[a-z(]|[a-z)] ?- ?[\w(]|\w ?- ?[a-z(]|[a-z]\(|^[(\[].*,.*[)\]]$"
 )
-_SIGNED_TERM = re.compile(r"[+-]?[^+-]+")
+_SIGNED_TERM = pattern(r"[+-]?[^+-]+")
 
 
 def plain_math(text: str) -> str:

@@ -4,14 +4,15 @@ import re
 
 import msgspec
 
-# The forgiving parser is written in Python and so is kept to what a model would write by hand.
-MAX_LOOSE_CHARS = 20_000
-_MAX_DEPTH = 32
-_TOKEN = re.compile(
+from app.core.agreement.patterns import pattern
+from app.core.agreement.text import MAX_PARSED_CHARS
+
+MAX_DEPTH = 32
+_TOKEN = pattern(
     r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|//[^\n]*|[\[\]{}(),:]|[^\s\[\]{}(),:"']++|["']""", re.DOTALL
 )
-_ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|["'\\/nt])""")
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,59})(\.\d{1,30})?(?:[eE][-+]?\d{1,2})?")
+_ESCAPE = pattern(r"""\\(u[0-9a-fA-F]{4}|["'\\/nt])""")
+_NUMBER = pattern(r"-?(?:0|[1-9]\d{0,59})(\.\d{1,30})?(?:[eE][-+]?\d{1,2})?")
 _CLOSERS = {"[": "]", "{": "}", "(": ")"}
 _CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 
@@ -25,7 +26,7 @@ def parse(text: str) -> object:
     try:
         return msgspec.json.decode(text)
     except (ValueError, RecursionError):
-        if len(text) > MAX_LOOSE_CHARS:
+        if len(text) > MAX_PARSED_CHARS:
             raise NotData from None
     tokens = [token for token in reversed(_TOKEN.findall(text)) if not token.startswith("//")]
     value = _value(tokens, 0)
@@ -36,7 +37,7 @@ def parse(text: str) -> object:
 
 def _value(tokens: list[str], depth: int) -> object:
     """Take one value from the end of `tokens`."""
-    if not tokens or depth > _MAX_DEPTH or tokens[-1] in ("]", "}", ")", ",", ":", '"', "'"):
+    if not tokens or depth > MAX_DEPTH or tokens[-1] in ("]", "}", ")", ",", ":", '"', "'"):
         raise NotData
     token = tokens.pop()
     if token not in _CLOSERS:
@@ -54,7 +55,9 @@ def _value(tokens: list[str], depth: int) -> object:
             tokens.pop()
         elif tokens and tokens[-1] != _CLOSERS[token] and not (fields and tokens[-1][0] == '"'):
             raise NotData
-    del tokens[-1:]  # the closer, which a reply may lack at its very end
+    if not tokens and (depth or not fields):
+        raise NotData  # only an object's last brace may be missing
+    del tokens[-1:]
     if token != "{":
         return items if token == "[" else tuple(items)
     if items and fields:

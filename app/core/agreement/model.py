@@ -15,7 +15,12 @@ class Wants(Enum):
     NUMBER = auto()
     DATE = auto()
     VERDICT = auto()
-    FACT = auto()
+    MAYBE_VERDICT = auto()  # a question with no question word that we know
+    PERSON = auto()
+    PLACE = auto()
+    NAME = auto()  # "which ...?"
+    THING = auto()  # "what ...?"
+    OUTPUT = auto()  # a program's value, in which case and spacing count
     PROSE = auto()
     UNKNOWN = auto()
 
@@ -28,10 +33,11 @@ class Question(Struct, frozen=True):
     wants: Wants
     terms: frozenset[str]  # of the whole text: a reply that repeats them has said nothing yet
     asked: tuple[str, ...]  # the terms of the asking sentence alone, in order
+    counted: tuple[str, ...]  # the terms right after "how many"
     numbers: frozenset[float]
     options: dict[str, str]  # by letter, for a multiple-choice question
     alternatives: frozenset[str]  # the terms offered in "tea or coffee?"
-    shows_code: bool  # the answer may be a program's value, where case and spacing count
+    grammar: frozenset[str]  # the words of its language that carry no content
     ordered: bool  # the order of a list is part of the answer
     decimal_comma: bool  # written in a language where 1.000 is a thousand
 

@@ -1,9 +1,11 @@
 """Rewrites numbers that are spelt out as digits."""
 
-import re
+from app.core.agreement.patterns import pattern
 
-_ENGLISH_ONES = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
-    sixteen seventeen eighteen nineteen"""
+_ENGLISH_ONES = """
+    zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen
+"""
 _ENGLISH_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 # From two up, since "one" is also the article. A dash stands for a word that means something else in English.
 _FROM_TWO = (
@@ -20,22 +22,28 @@ _VALUES = {
     **{word: 10 * value for value, word in enumerate(_ENGLISH_TENS.split(), 2)},
 }
 SCALES = {
-
-        "dozen": 12,
-        "hundred": 100,
-        "thousand": 10**3,
-        "million": 10**6,
-        "billion": 10**9,
-        "trillion": 10**12
-    ,
-    "millones": 10**6, "millions": 10**6, "millionen": 10**6, "milliarden": 10**9, "milliards": 10**9,
-    "млн": 10**6, "миллионов": 10**6, "万": 10**4, "亿": 10**8, "億": 10**8,
+    "dozen": 12,
+    "hundred": 100,
+    "thousand": 10**3,
+    "million": 10**6,
+    "billion": 10**9,
+    "trillion": 10**12,
+    "millones": 10**6,
+    "millions": 10**6,
+    "millionen": 10**6,
+    "milliarden": 10**9,
+    "milliards": 10**9,
+    "млн": 10**6,
+    "миллионов": 10**6,
+    "万": 10**4,
+    "亿": 10**8,
+    "億": 10**8,
 }
 _PARTS = {"half": 2, "third": 3, "thirds": 3, "quarter": 4, "quarters": 4, "fourths": 4, "fifths": 5}
 _HAN_DIGITS = {**{char: value for value, char in enumerate("零一二三四五六七八九")}, "两": 2}
 _HAN_SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10**4}
-_HAN_NUMBER = re.compile("[零一二两三四五六七八九十][零一二两三四五六七八九十百千万]{0,12}")
-_WORD = re.compile(r"([^\W\d_]+)")
+_HAN_NUMBER = pattern("[零一二两三四五六七八九十][零一二两三四五六七八九十百千万]{0,12}")
+_WORD = pattern(r"([^\W\d_]+)")
 NUMBER_WORDS = frozenset(_VALUES) | {"half", "hundred", "thousand", "million", "dozen"}
 
 
@@ -43,6 +51,7 @@ def with_digits(text: str) -> str:
     """ "twenty-one" becomes 21, "two thirds" 2/3 and 三十五 35."""
     if not text.isascii():
         text = _HAN_NUMBER.sub(lambda han: str(_total([*han[0]], _HAN_DIGITS, _HAN_SCALES)), text)
+    text = text.replace(" and a half", " 1/2").replace("half an ", "1/2 ").replace("half a ", "1/2 ")
     parts = _WORD.split(text)  # words at the odd places
     out = [parts[0]]
     at = 1

@@ -1,30 +1,35 @@
 """Numeric answers: which of the numbers in a reply is its result."""
 
-import re
+from itertools import pairwise
 
 from app.core.agreement.formula import is_notation, plain_math, read_formula
 from app.core.agreement.model import Claim, Exact, Question
-from app.core.agreement.number_words import with_digits
-from app.core.agreement.quantities import Mention, mentions
+from app.core.agreement.number_words import NUMBER_WORDS, with_digits
+from app.core.agreement.patterns import pattern
+from app.core.agreement.quantities import Mention, Quantity, mentions, plain_numbers
 from app.core.agreement.text import closing, opening, terms
 
-_DIGIT = re.compile(r"\d")
-_NOTE = re.compile(r"<<[^<>]*>>|\[\^?\d\^?\](?=[.,]|$)(?<=\w...)|^\d{1,2}[.)] (?=\D)|^(?i:\W*step \d+)")
-_ASIDE = re.compile(r" \((?:[^()]*[a-z]{2}|[^()]*[°=])[^()]*\)")
-_REASON = re.compile(r",? (?:because|since|which|as there|given|assuming|but|or about|or approximately)\b")
-_CONCLUSION = re.compile(
+_NOTE = pattern(r"<<[^<>]*>>|\[\^?\d\^?\](?=[.,]|$)(?<=\w...)|^\d{1,2}[.)] (?=\D)|^(?i:\W*step \d+)")
+_ASIDE = pattern(r" \((?=[^()]*(?:[a-z]{2}|[°=]))[^()]*\)")
+_REASON = pattern(r",? (?:because|since|as there|given|assuming|but|or about|or approximately)\b")
+_STEP = pattern(r"(?i)\W*(?:step \d|1$)")
+_NONE = pattern(r"(?i)\W*none\b|.{0,60}\b(?:has|have|are|is|were) no (?!way|in)")
+_CONCLUSION = pattern(
     r"(?i)\W*(?:therefore|thus|so|hence|in total|finally|donc|also|por lo tanto|итак|所以|因此)"
 )
-_AFTERTHOUGHT = re.compile(r"(?i)\W*(?:note|check|verif|to (?:check|verify)|let me know|double.check|indeed)")
-_SERIES_GAP = re.compile(r"\s*(?:[,:-]|,? ?(?:and|or|to|y|et|und|oder|ou|и|или))\s*(?:[a-z]_?\d? ?= ?)?")
-_EQUALS = re.compile(r"[=≈][\s*]*$")
-_IN_FORMULA = re.compile(r"[√π^]|\d[a-z(]\b|[a-z)] ?[-+/] ?\d|\d ?[-+] ?[a-z]\b")
-_MAX_BARE_CHARS = 16  # of words around a number that is the whole answer: "about 5 apples"
+_AFTERTHOUGHT = pattern(r"(?i)\W*(?:note|check|verif|to (?:check|verify)|let me know|double.check|indeed)")
+_SERIES_GAP = pattern(r"\s*(?:[,:-]|,? ?(?:and|or|to|y|et|und|oder|ou|и|или))\s*(?:[a-z]_?\d? ?= ?)?")
+_EQUALS = pattern(r"[=≈][\s*]*$")
+_IN_FORMULA = pattern(r"[√π^]|\d[a-z(]\b|[a-z)] ?[-+/] ?\d|\d ?[-+] ?[a-z]\b")
+_MAX_HEADLINE_CHARS = 160
+_MAX_BARE_CHARS = 16
 
 
 def bare_value(question: Question, text: str) -> Claim | None:
     """The number, series or formula that is all that `text` says."""
-    text = plain_math(text).strip(" .*`")
+    text = plain_math(text).rstrip(" .*`").lstrip(" *`")
+    if text.isdecimal() and len(text) < _MAX_BARE_CHARS:  # by far the commonest case
+        return Quantity(text, int(text))
     found = mentions(text, decimal_comma=question.decimal_comma)
     if len(found) == 1 and not text[: found[0].start].strip("~≈ ") and not text[found[0].end :].strip(" 。!"):
         return _claim(question, text, found, 0)
@@ -36,25 +41,49 @@ def read_number(question: Question, text: str, stated: str | None) -> Claim | No
     if stated and (claim := _in_sentence(question, stated, worked=False, spelt=True)):
         return claim
     worked = "=" in text or len(question.numbers) > 1
-    first = opening(text[:200] if worked else text)
-    if len(first) > 1 and len(first[0]) < _MAX_BARE_CHARS and not text.startswith("1. "):
-        if claim := bare_value(question, first[0]):
-            return claim
-    candidates = _conclusions(text) if worked else first
+    candidates = _conclusions(question, text) if worked else opening(text)
+    if not worked and question.counted:
+        candidates.sort(key=lambda sentence: not _counts(question, sentence))
     # A number that the question gave is the result only if the reply has no other.
     for sentence in candidates:
-        claim = _in_sentence(question, sentence, worked=worked, spelt=not worked, new_only=not worked)
-        if claim:
+        if claim := _in_sentence(question, sentence, worked=worked, spelt=not worked, new_only=not worked):
             return claim
+        if not worked and _NONE.match(sentence):
+            return Quantity("0", 0)
     return _in_sentence(question, candidates[0], worked=worked, spelt=True) if candidates else None
 
 
-def _conclusions(text: str) -> list[str]:
-    """The closing sentences, the likeliest to hold the result first."""
+def _counts(question: Question, sentence: str) -> bool:
+    """Whether the sentence has a number right before the thing that "how many" asked about."""
+    return any(
+        term in question.counted and (before.isdigit() or before in NUMBER_WORDS)
+        for before, term in pairwise(terms(sentence))
+    )
+
+
+def _conclusions(question: Question, text: str) -> list[str]:
+    """The sentences that may hold the result of some working, the likeliest first."""
     last = [sentence for sentence in closing(text)[:6] if not _AFTERTHOUGHT.match(sentence)]
     if len(last) > 1 and "=" not in last[0] and not _CONCLUSION.match(last[0]) and _CONCLUSION.match(last[1]):
         last[:2] = last[1::-1]
+    first = opening(text[:_MAX_HEADLINE_CHARS])
+    if len(first) > 1 and last and _is_headline(question, first[0], last[0]):
+        return [first[0], *last]
     return last
+
+
+def _is_headline(question: Question, first: str, last: str) -> bool:
+    """Whether a reply gives its result first and its working after."""
+    new = plain_numbers(first) - question.numbers
+    if len(new) != 1 or "=" in first or first.endswith(":") or _STEP.match(first):
+        return False
+    said = set(terms(first))
+    if len(said) == 1 or (len(said) == 2 and first.startswith("**")):
+        return True
+    asked = set(question.asked)
+    # It restates most of the question, and more of it than the last sentence does.
+    to_beat = max(len(asked) * 0.6, len(asked.intersection(terms(last))))
+    return len(asked & said) > to_beat and not _CONCLUSION.match(last)
 
 
 def _in_sentence(
@@ -93,13 +122,14 @@ def _pick(question: Question, sentence: str, found: list[Mention], worked: bool)
         mention = found[i]
         is_bold = sentence.count("**", 0, mention.start) % 2 == 1
         is_denied = bool(mention.quantity and mention.quantity.bound == "≠")
-        counts_asked = not set(terms(sentence[mention.end : mention.end + 20])[:1]).isdisjoint(
-            question.asked[:3]
-        )
+        counted = terms(sentence[mention.end : mention.end + 20])[:1]
+        counts_asked = len(counted) == 1 and counted[0] in question.counted
         is_new = _is_new(question, mention)
         return not is_denied, is_bold, i in results[-1:], is_new, counts_asked
 
     places = range(len(found))
+    # With nothing new in it, the sentence restates the sum and ends on its result.
+    worked = worked or not any(_is_new(question, mention) for mention in found)
     return max(reversed(places) if worked else places, key=rank)
 
 
@@ -113,16 +143,23 @@ def _claim(question: Question, sentence: str, found: list[Mention], picked: int)
         first -= 1
     while last + 1 < len(found) and _joined(sentence, found[last], found[last + 1]):
         last += 1
-    shown = sentence[found[first].start : found[last].end]
-    if first == last:
-        is_version = "." in shown and "version" in question.terms
-        return mention.quantity if mention.quantity and not is_version else Exact(shown, shown)
-    series = [_key(sentence, mention) for mention in found[first : last + 1]]
-    in_order = (
-        question.ordered or ":" in shown or "(" in sentence[: found[first].start][-1:] or "y =" in shown
-    )
-    unit = found[last].quantity.unit if found[last].quantity else None  # type: ignore[union-attr]
-    return Exact(shown, ",".join(series if in_order else sorted(series)) + (str(unit) if unit else ""))
+    if first < last:
+        return _series(question, sentence, found[first : last + 1])
+    shown = sentence[mention.start : mention.end]
+    is_version = "." in shown and "version" in question.asked  # 3.10 is not 3.1
+    return mention.quantity if mention.quantity and not is_version else Exact(shown, shown)
+
+
+def _series(question: Question, sentence: str, series: list[Mention]) -> Exact:
+    """A range, a ratio, a point or a set of solutions."""
+    start, end = series[0].start, series[-1].end
+    if sentence[start - 1 : start] in ("(", "[") and (point := read_formula(sentence[start - 1 : end + 1])):
+        return point
+    shown = sentence[start:end]
+    keys = [_key(sentence, mention) for mention in series]
+    in_order = question.ordered or ":" in shown or "y =" in shown
+    unit = series[-1].quantity and series[-1].quantity.unit
+    return Exact(shown, f"{keys if in_order else sorted(keys)} {unit}")
 
 
 def _key(sentence: str, mention: Mention) -> str:
@@ -134,10 +171,11 @@ def _joined(sentence: str, left: Mention, right: Mention) -> bool:
     gap = sentence[left.end : right.start]
     if not _SERIES_GAP.fullmatch(gap) or gap == " - ":
         return False
-    # "5 km or 3.1 miles" says one thing twice.
-    return not (
-        left.quantity and right.quantity and left.quantity.unit not in (None, right.quantity.unit)
-    ) and not ("or" in gap and left.quantity and right.quantity and left.quantity.compare(right.quantity))
+    if not (left.quantity and right.quantity):
+        return True
+    # "5 km or 3.1 miles" and "0.7 or 70%" say one thing twice.
+    is_repeat = "or" in gap and left.quantity.compare(right.quantity)
+    return left.quantity.unit in (None, right.quantity.unit) and not is_repeat
 
 
 def _formula_around(sentence: str, mention: Mention) -> Exact | None:

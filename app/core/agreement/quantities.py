@@ -4,32 +4,38 @@ import math
 import re
 from typing import NamedTuple, Self
 
+from app.core.agreement.lexicon import FALLING, RISING, word_set
 from app.core.agreement.model import Claim
 from app.core.agreement.number_words import SCALES
+from app.core.agreement.patterns import pattern
 from app.core.agreement.units import UNITS, Unit, find_unit
 
 _DIGITS = r"\d{1,3}(?:[ ']\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+"
-_QUANTITY = re.compile(
-    r"(?=[-$€£¥\d.])(?<![A-Za-z_\d.])(?P<sign>(?<![)%])-)?(?P<currency>[$€£¥] ?-?)?"
+_QUANTITY = pattern(
+    r"(?=[-$€£¥\d.])(?<![A-Za-uw-z_\d.])(?P<sign>(?<![)%])-)?(?P<currency>[$€£¥] ?-?)?"
     rf"(?:(?P<whole>\d{{1,6}}) +(?=\d{{1,3}}/\d))?(?P<digits>{_DIGITS})"
     r"(?: ?/ ?(?P<denominator>\d{1,30})(?![\d.,]\d))?"
     r"(?:(?:[eE]|(?: ?[x×*] ?10)\^\(?)(?P<exponent>[-+]?\d{1,2})(?!\d)\)?)?"
 )
-_SUFFIX = re.compile(
-    r"[ -]?(?:(?:degrees?|°|grados|degrés|grad) ?)?([%$€£¢]|[^\W\d_]+(?:/[sh]\b)?)(\^[23])?|°"
-)
-_PLAIN = re.compile(r"\d[\d,]{0,20}(?:\.\d{1,20})?")
-_GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{2,3}})*\{mark}\d{{3}}") for mark in ",."}
+_SUFFIX = pattern(r"[ -]?(?:(?:degrees?|°|grados|degrés|grad) ?)?([%$€£¢]|[^\W\d_]+(?:/[sh]\b)?)(\^[23])?|°")
+_PLAIN = pattern(r"\d[\d,]{0,20}(?:\.\d{1,20})?")
+_GROUPED = {mark: pattern(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{2,3}})*\{mark}\d{{3}}") for mark in ",."}
 _BOUNDS = {
     ">": (">", "more than", "greater than"),
     "<": ("<", "less than", "fewer than"),
-    "≥": (">=", "≥", "at least"),
-    "≤": ("<=", "≤", "at most"),
+    "≥": (">=", "≥"),
+    "≤": ("<=", "≤"),
     "≠": ("!=", "≠", "not"),
     "±": ("±", "+/-"),
 }
 _BOUND_SIGNS = tuple(sign for signs in _BOUNDS.values() for sign in signs)
+_DIRECTIONS = {
+    **dict.fromkeys(word_set(f"{RISING} least up more"), 1),
+    **dict.fromkeys(word_set(f"{FALLING} most down fewer less"), -1),
+}
 _PER_TIME = {"per hour": "/h", "an hour": "/h", "per second": "/s"}
+_CURRENCIES = ("$", "€", "£", "¥", "usd", "eur", "gbp")
+_SHORT_SCALES = {"k": 10**3, "M": 10**6, "bn": 10**9}
 _MAX_DIGITS = 60  # longer runs are identifiers, and compared as text
 # Converted units agree to three figures, as people round them: 26.2 miles is 42.2 km.
 _CONVERSION_TOLERANCE = 0.002
@@ -40,11 +46,20 @@ class Quantity(Claim, frozen=True):
     unit: Unit | None = None
     bound: str = ""  # such as ">" in "x > 10"
     decimals: int = 0  # as written; a fraction has as many as it needs
+    direction: int = 0  # 1 after "rose by" or "at least", -1 after their opposites; it may go unsaid
 
     def compare(self, other: Self) -> float:
-        return float(self.bound == other.bound and self._same_amount(other))
+        same_sense = self.bound == other.bound and self.direction * other.direction >= 0
+        return float(same_sense and self._same_amount(other))
 
     def _same_amount(self, other: Self) -> bool:
+        if (
+            self.unit
+            and other.unit
+            and {self.unit.dimension, other.unit.dimension} == {"celsius", "fahrenheit"}
+        ):
+            celsius, fahrenheit = (self, other) if self.unit.dimension == "celsius" else (other, self)
+            return abs(celsius.value * 1.8 + 32 - fahrenheit.value) <= 0.5
         if self.unit and other.unit and self.unit != other.unit:
             ratio = self.unit.size / other.unit.size
             is_round = any(math.isclose(r, round(r)) for r in (ratio, 1 / ratio))
@@ -104,19 +119,22 @@ def _mention(text: str, match: re.Match[str], decimal_comma: bool) -> Mention:
     if parsed is None:
         return Mention(None, start, end)
     value, decimals = parsed
-    before = text[max(0, start - 16) : start].lower().rstrip()
+    before = text[max(0, start - 20) : start].lower().rstrip()
     if match["sign"] or "-" in (match["currency"] or "") or _says_minus(before):
         value = -value
     scale, end = _scale(text, end)
     if scale > 1:
         value, decimals = round(value * scale, 6), 0
     unit, end = _unit(text, end)
-    unit = UNITS[match["currency"][0]] if match["currency"] else unit
+    currency = match["currency"][0] if match["currency"] else before[-3:]
+    unit = UNITS[currency] if currency in _CURRENCIES else unit
     if unit and unit.size < 0:
         value, unit = -value, None
     bound = _bound(before)
     shown = f"{bound} {'-' * (value < 0 and '-' not in match[0][:3])}{text[start:end]}".strip()
-    return Mention(Quantity(shown, value, unit, bound, decimals), start, end)
+    near = (*before.split()[-2:], *text[end : end + 10].strip(".").split()[:1])
+    direction = next(filter(None, map(_DIRECTIONS.get, near)), 0)
+    return Mention(Quantity(shown, value, unit, bound, decimals, direction), start, end)
 
 
 def _says_minus(before: str) -> bool:
@@ -165,7 +183,7 @@ def _with_decimal_point(digits: str, decimal_comma: bool) -> str:
 def _scale(text: str, end: int) -> tuple[int, int]:
     suffix = _SUFFIX.match(text, end)
     word = (suffix and suffix[1]) or ""
-    if suffix and (scale := SCALES.get(word.lower()) or (1000 if suffix[0] == "k" else 0)):
+    if suffix and (scale := SCALES.get(word.lower()) or _SHORT_SCALES.get(suffix[0])):
         return scale, suffix.end()
     return (SCALES[word[0]], end + 1) if word[:1] in SCALES else (1, end)
 

@@ -3,33 +3,29 @@
 Without a dictionary, grammar characters mark the gaps, and pairs of characters stand in for words.
 """
 
-import re
-from functools import cache
+from app.core.agreement.patterns import pattern
 
-_THAI = "\u0e00"  # the first of these scripts in Unicode order
-_GRAMMAR = (
+# Thai to Myanmar, Khmer, then kana, Han and Hangul.
+_SCRIPT = pattern(r"[\u0e00-\u109f\u1780-\u17ff\u3040-\ud7a3]")
+_RUN = pattern("[a-z0-9]+|[ァ-ヺー]+|[ぁ-ゖ]+|[가-힣]+|[^a-z0-9ァ-ヺーぁ-ゖ가-힣 ]+")
+_GRAMMAR = pattern(
     "答案|就是|位于|叫做|名为|作者|什么|哪里|哪个|一个|[的是了在和与吗呢吧啊这那它他她谁由被为為有]"
     "|คือ|เป็น|ของ|ครับ|ค่ะ|อะไร"
 )
-_KOREAN_PARTICLE = "(?<=.)(?:입니다|이에요|예요|였습니다|이었습니다|인가요|입니까|이다|에서|은|는|을|를|의|에)$|(?<=..)[이가]$"
+_KOREAN_PARTICLE = pattern(
+    "(?<=.)(?:입니다|이에요|예요|였습니다|이었습니다|인가요|입니까|이다|에서|[은는을를의에])$|(?<=..)[이가]$"
+)
 _PLACE_SUFFIXES = "都市県省"  # 東京都 is 東京, and must not be found to contain 京都
 
 
-@cache
-def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
-    """Compiled on first use: their wide ranges would double the time that the package takes to import."""
-    runs = "[a-z0-9]+|[ァ-ヺー]+|[ぁ-ゖ]+|[가-힣]+|[^a-z0-9ァ-ヺーぁ-ゖ가-힣 ]+"
-    return re.compile(_GRAMMAR), re.compile(runs), re.compile(_KOREAN_PARTICLE)
-
-
-def is_spaceless(word: str) -> bool:
-    return not word.isascii() and max(word) >= _THAI
+def is_spaceless(text: str) -> bool:
+    """Whether `text` has a character of such a script."""
+    return not text.isascii() and _SCRIPT.search(text) is not None
 
 
 def spaceless_runs(word: str) -> list[str]:
     """Cut at grammar and wherever the script changes."""
-    grammar, script_runs, korean_particle = _patterns()
-    runs = script_runs.findall(grammar.sub(" ", korean_particle.sub("", word)))
+    runs = _RUN.findall(_GRAMMAR.sub(" ", _KOREAN_PARTICLE.sub("", word)))
     # Beside other scripts, hiragana spells endings and particles.
     content = [run for run in runs if not "ぁ" <= run[0] <= "ゖ"] or [
         run.removesuffix("です") for run in runs
@@ -47,8 +43,8 @@ def spaceless_terms(word: str) -> list[str]:
     return [term for run in spaceless_runs(word) for term in run_terms(run)]
 
 
-def without_echo(word: str, question: str) -> list[list[str]]:
-    """The terms of each stretch of `word` that is not copied from the question."""
+def without_echo(word: str, question: str) -> list[str]:
+    """The stretches of `word` that are not copied from the question."""
     pieces = []
     for run in spaceless_runs(word):
         if run in question:
@@ -59,4 +55,4 @@ def without_echo(word: str, question: str) -> list[list[str]]:
         copied = {j for i in range(len(run) - 1) if run[i : i + 2] in question for j in (i, i + 1)}
         pieces += "".join(" " if i in copied else char for i, char in enumerate(run)).split()
     # A verb of one character sticks to the name before it.
-    return [run_terms(piece[:-1] if len(piece) > 2 and piece[-1] in question else piece) for piece in pieces]
+    return [piece[:-1] if len(piece) > 2 and piece[-1] in question else piece for piece in pieces]

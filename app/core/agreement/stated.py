@@ -2,6 +2,7 @@
 
 import re
 
+from app.core.agreement.patterns import pattern
 from app.core.agreement.text import WINDOW, sentences
 
 _ANSWER_WORDS = (
@@ -16,13 +17,13 @@ _ANSWER_WORDS = (
     "答え",
     "정답",
 )
-_LINK = re.compile(
-    r"(?: to (?:the|this|your) \w+)?(?: correct[ae]| finale?)?[\s*\"]{0,4}"
-    r"(?:(?:is|would be|should be|must be|will be|es|est|ist|lautet|è|é)\b|[:=>—是为為は은])[\s:]{0,9}"
+_LINK = pattern(
+    r"s?(?: to (?:the|this|your) \w+)?(?: correct[ae]| finale?)?[\s*\"]{0,4}"
+    r"(?:(?:is|are|would be|should be|must be|will be|es|est|ist|lautet|è|é)\b|[:=>—是为為は은])[\s:]{0,9}"
 )
 # The closing lines of models tuned on grade-school sums.
-_LAST_LINE = re.compile(r"^(?:####|A:|;) ?(\S{1,30})\s*$", re.MULTILINE)
-_BRACE = re.compile("[{}]")
+_LAST_LINE = pattern(r"^(?:####|A:|;) ?(\S{1,30})\s*$", re.MULTILINE)
+_BRACE = pattern("[{}]")
 # Past this, "Answer:" is a heading over the working, unless what follows it is short. Both are guesses.
 _MAX_TRAILING_CHARS, _MAX_HEADLINE_CHARS = 300, 60
 _MAX_TRIES = 4

@@ -1,4 +1,4 @@
-"""JSON replies: which fields are the answer, and one canonical form for data."""
+"""JSON replies: where the JSON is, and which of its fields are the answer."""
 
 import re
 from typing import NamedTuple
@@ -7,22 +7,20 @@ import msgspec
 
 from app.core.agreement.code import fenced_blocks
 from app.core.agreement.lexicon import word_set
-from app.core.agreement.loose_json import MAX_LOOSE_CHARS, NotData, parse, unescape
-from app.core.agreement.model import Exact, Question
-from app.core.agreement.text import fold
+from app.core.agreement.loose_json import NotData, parse, unescape
+from app.core.agreement.model import Question
+from app.core.agreement.patterns import pattern
+from app.core.agreement.values import COMMENTARY, as_number, is_about
 
 _ANSWER_FIELDS = ("final_answer", "finalanswer", "answer", "result", "output", "value", "label", "prediction")
-_COMMENTARY = ("confidence", "reason", "explanation", "rationale", "thought", "thinking", "justification")
 # These may be data, so they are commentary only beside a field that is plainly the answer.
 _WORKING = ("step", "analysis", "note", "comment", "evidence", "source", "work", "calculation", "solution")
 _UNIT_FIELDS = word_set("unit units currency")
-_FIELD_VALUE = re.compile(
+_FIELD_VALUE = pattern(
     r"""["']?\s*:\s*(?:"(.*?)"(?=\s*(?:[,}]\s*(?:["}`]|$)|\}|$|\n))|([^\n]*?)\s*,?\s*\}?\s*(?:\n|$))""",
     re.DOTALL,
 )
-_OBJECT_START = re.compile(r"""\{\s*["'][^"'\n]{1,60}["']\s*:""")
-_NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d{1,15})?")
-_MAX_DEPTH = 32
+_OBJECT_START = pattern(r"""\{\s*["'][^"'\n]{1,60}["']\s*:""")
 _MAX_FIELD_CHARS = 1000
 _MAX_REMARK_CHARS = 300  # of text around unfenced JSON; with more, the JSON is an example in an essay
 
@@ -38,11 +36,10 @@ class Document(NamedTuple):
 
 
 def find_document(question: Question, reply: str) -> Document | None:
-    source = _json_source(reply)
+    source = _json_source(question, reply) if reply else None
     if source is None:
         return None
     try:
-        # Forgiving a long text costs time, and its fields can be picked out without.
         data = msgspec.json.decode(source)
     except (ValueError, RecursionError):
         data = _repaired(question, source)
@@ -53,10 +50,12 @@ def find_document(question: Question, reply: str) -> Document | None:
     return Document(data, *_answer_in(data, question.vote_on), _confidence(data))
 
 
-def _json_source(reply: str) -> str | None:
+def _json_source(question: Question, reply: str) -> str | None:
     if "```" in reply and reply[0] not in "{[":
         blocks = fenced_blocks(reply)
         bodies = [body.strip() for language, body in blocks if language in ("json", "jsonc", "json5", "")]
+        # A reply may end by echoing the template that the question showed.
+        bodies = [body for body in bodies if body not in question.text] or bodies
         if bodies and bodies[-1][0] in "{[":
             return bodies[-1]
         if not _OBJECT_START.match(reply, max(0, reply.rfind("\n{") + 1)) or reply.endswith("```"):
@@ -92,7 +91,8 @@ def _repaired(question: Question, source: str) -> object:
 
 
 def _field(source: str, name: str) -> object:
-    at = source.rfind(f'"{name}"')
+    at = source.find(f'"{name}":')
+    at = at if at >= 0 else source.rfind(f'"{name}"')
     match = _FIELD_VALUE.match(source[at + len(name) + 1 :][:_MAX_FIELD_CHARS]) if at >= 0 else None
     if not match:
         return None
@@ -115,24 +115,19 @@ def _answer_in(data: dict[str, object], vote_on: str | None) -> tuple[object, st
             or (value := data.get(vote_on.rpartition(".")[2])) is not None
         ):
             return value, vote_on, True
-    fields = {name: value for name, value in data.items() if not _is_about(name, _COMMENTARY)}
+    fields = {name: value for name, value in data.items() if not is_about(name, COMMENTARY)}
     by_folded = {name.lower().replace(" ", "_"): name for name in fields}
     main = next((by_folded[name] for name in _ANSWER_FIELDS if name in by_folded), None)
     if main:
-        fields = {name: value for name, value in fields.items() if not _is_about(name, _WORKING)}
+        fields = {name: value for name, value in fields.items() if not is_about(name, _WORKING)}
     if main and len(fields) == 2 and (units := _UNIT_FIELDS & fields.keys()):
         return f"{fields[main]} {fields[min(units)]}", main, True
     if main and len(fields) == 1:
         return fields[main], main, True
-    if not fields and not _is_about("".join(data), ("reason", "thought", "thinking")):
+    if not fields and not is_about("".join(data), ("reason", "thought", "thinking")):
         return data, None, False
     numeric = [name for name, value in fields.items() if as_number(value) is not None]
     return fields or None, main or (numeric[0] if len(numeric) == 1 else None), False
-
-
-def _is_about(name: str, topics: tuple[str, ...]) -> bool:
-    name = name.lower()
-    return name.startswith(topics) or name.rstrip("s").endswith(topics)
 
 
 def _confidence(data: dict[str, object]) -> float | None:
@@ -143,65 +138,11 @@ def _confidence(data: dict[str, object]) -> float | None:
     return value / 100 if value > 1 or str(stated).endswith("%") else value
 
 
-def as_number(value: object) -> float | None:
-    if isinstance(value, str):
-        return float(value) if _NUMERAL.fullmatch(value) else None
-    return (
-        float(value)
-        if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
-        else None
-    )
-
-
-def read_data(question: Question, data: object, size: int) -> Exact | None:
-    """A structure of about `size` characters, whatever its key order, spacing and number format."""
-    try:
-        shown = msgspec.json.encode(data, order="sorted").decode()
-        key = shown if size > MAX_LOOSE_CHARS else _canonical(data, question.shows_code, 0)
-    except (RecursionError, ValueError):
-        return None
-    return Exact(shown, key)
-
-
-def _canonical(data: object, literal: bool, depth: int) -> str:
-    if depth > _MAX_DEPTH:
-        raise NotData
-    if isinstance(data, dict):
-        fields = {
-            name: value for name, value in data.items() if literal or not _is_about(name, _COMMENTARY)
-        } or data
-        pairs = (
-            f"{name if literal else name.lower()!r}:{_canonical(value, literal, depth + 1)}"
-            for name, value in fields.items()
-        )
-        return "{" + ",".join(sorted(pairs)) + "}"
-    if isinstance(data, list | tuple):
-        items = ",".join([_canonical(item, literal, depth + 1) for item in data])
-        return f"[{items}]" if isinstance(data, list) else f"({items})"
-    if isinstance(data, frozenset):
-        return "{" + ",".join(sorted(data)) + "}"
-    if isinstance(data, str) and not literal:
-        number = as_number(data)
-        data = " ".join(fold(data).split()).rstrip(".") if number is None else number
-    return repr(int(data) if isinstance(data, float) and data.is_integer() else data)
-
-
-def read_literal(question: Question, text: str) -> Exact | None:
-    """A program's value. Case and spacing inside a string count, and its quotes may be missing."""
-    try:
-        value = parse(text) if text.strip()[:1] in ("[", "{", "(", "'", '"') else text
-    except NotData:
-        value = text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text
-    if isinstance(value, str):
-        return Exact(value or "''", {"true": "True", "false": "False", "null": "None"}.get(value, value))
-    return read_data(question, value, len(text))
-
-
 def with_number(question: Question, reply: str, number: float) -> str:
     """The reply's JSON with `number` as its answer, or just the number if the reply has no field for it."""
     number = float(f"{number:.12g}")  # a mean carries the noise of binary fractions
     number = int(number) if number.is_integer() else number
-    document = find_document(question, reply.strip()) if reply.strip() else None
+    document = find_document(question, reply.strip())
     if not document or not isinstance(document.data, dict) or document.field is None:
         return str(number)
     holder, name = document.data, document.field

@@ -2,26 +2,42 @@
 
 import re
 import unicodedata
+from functools import cache
 
-from app.core.agreement.lexicon import STOP_WORDS
+from app.core.agreement.lexicon import OPPOSITES, STOP_WORDS
+from app.core.agreement.patterns import pattern
 from app.core.agreement.spaceless import is_spaceless, spaceless_terms
 
 # Answers stand at the start or the end of a reply, so the slower readers look only this far in. A guess.
 WINDOW = 600
+# Past this size, about 400 lines, code and broken JSON are compared as written and prose by its two ends.
+MAX_PARSED_CHARS = 16_000
 
-_RAISED_OR_FRACTION = re.compile("[⁰¹²³⁴-⁹⁻]+|[¼-¾⅐-⅞]")
+_RAISED_OR_FRACTION = pattern("[⁰¹²³⁴-⁹⁻]+|[¼-¾⅐-⅞]")
 _LOOK_ALIKES = {"−": "-", "–": "-", "‑": "-", "⁄": "/", "’": "'", "‘": "'", "“": '"', "”": '"', "İ": "I"}
-_ACCENT = re.compile("[\u0300-\u036f]")
-_SENTENCE_END = re.compile(
+_ACCENT = pattern("[\u0300-\u036f]")
+_SENTENCE_END = pattern(
     r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs|No)\.(?= [A-Z\d]))(?<!\.[a-z]\.)[*\"')]*\s+|[\n。।]\s*"
 )
 # Vowel signs of Indic scripts and Thai are not `\w`, yet belong to their word.
-WORD = re.compile(r"\d+(?:\.\d+)+|[\w\u0900-\u0963\u0966-\u0e7f]+(?:\+\+|#)?")
-_REASON = re.compile(
+# A path, an address, a version and C++ are each one word.
+WORD = pattern(r"[\w\u0900-\u0963\u0966-\u0e7f]+(?:[./@](?![A-Z][a-z])[a-zA-Z\d_]+)*(?:[+#]+(?![\w(]))?")
+_REASON = pattern(
     r"[;(—]| - |,\s+(?:which|who|where|whose|while|whereas|although|though|but|as|so)\b"
-    r"|\s(?:because|since|although|porque|parce|weil|denn|perch[eé]|потому)\b|因为"
+    r"|\s(?:because|since|although|porque|parce|weil|denn|perch[eé]|потому)\b|因为|(?<=[^\x00-\u2e7f]),(?=[它其这全约也位是])"
 )
-_RUSSIAN_ENDING = re.compile("(?<=...)(?:ами|ого|ому|ым|ом|ем|ои|ыи|ии|ая|ое|ах|ов|[аеиоуыюяь])$")
+_ASIDE = pattern(r", (?:which|who|whose) [^,.]*,")
+_CONCESSION = pattern(
+    r"(?:While|Although|Though|Despite|Unlike|Contrary|According|Based"
+    r"|[Aa]s of|As an AI|[Tt]o the best)\b[^,]*,"
+    r"|.*\b(?:think|believe|assume|thought|mistaken\w*)\b.{0,80}?\b(?:but|however)\b|Yes,"
+)
+_DENIAL = pattern(
+    r"\b(?:[Nn]ot|rather than|instead of|nicht|pas|[Nn]o es|[Нн]е)\b"
+    r".*?(?:[,;]|\b(?:but|sondern|mais|sino)\b|$)"
+    r"|不是[^,。]*|(?<=は)[^は、,]*ではなく"
+)
+_RUSSIAN_ENDING = pattern("(?<=...)(?:ами|ого|ому|ым|ом|ем|ои|ыи|ии|ая|ое|ах|ов|[аеиоуыюяь])$")
 
 
 def _spell_out(match: re.Match[str]) -> str:
@@ -35,6 +51,10 @@ def clean(text: str) -> str:
         for odd, plain in _LOOK_ALIKES.items():
             text = text.replace(odd, plain)
     return text.replace("can't", "can not").replace("won't", "will not").replace("n't", " not")
+
+
+def both_ends(text: str, head: int, tail: int) -> str:
+    return text if len(text) <= head + tail else f"{text[:head]}\n{text[-tail:]}"
 
 
 def fold(text: str) -> str:
@@ -64,19 +84,44 @@ def main_clause(sentence: str) -> str:
     return sentence[: aside.start()] if aside else sentence
 
 
+def without_asides(text: str) -> str:
+    return _ASIDE.sub("", text)
+
+
+def affirmed_part(sentence: str) -> str:
+    """The sentence without what it concedes, denies or mentions in passing."""
+    concession = _CONCESSION.match(sentence)
+    return _DENIAL.sub(", ", without_asides(sentence[concession.end() :] if concession else sentence))
+
+
 def words(text: str) -> list[str]:
     return WORD.findall(fold(text))
 
 
 def stem(word: str) -> str:
-    """Drop a plural or a Russian case ending. No more, or Austria would meet Australia."""
+    """Drop an English inflection or a Russian case ending. No more, or Austria would meet Australia."""
     if not word.isascii():
         return _RUSSIAN_ENDING.sub("", word)
-    if len(word) < 4 or word[-1] != "s" or word[-2] in "su":
+    if len(word) < 4 or word[-1] not in "sdge":
         return word
     if word.endswith("ies"):
         return word[:-3] + "y"
-    return word[:-2] if word.endswith(("oes", "xes", "ches", "shes", "sses")) else word[:-1]
+    if word.endswith(("oes", "xes", "ches", "shes", "sses")) or (word.endswith("ed") and len(word) > 4):
+        return word[:-2]
+    if word.endswith("ing") and len(word) > 5:
+        return word[:-3]
+    if word[-1] == "s" and word[-2] not in "su":
+        word = word[:-1]
+    return word[:-1] if len(word) > 4 and word[-1] == "e" and word[-2] in "vtszcg" else word
+
+
+@cache
+def _opposite_stems() -> dict[str, frozenset[str]]:
+    return {stem(word): frozenset(map(stem, others)) for word, others in OPPOSITES.items()}
+
+
+def opposites(term: str) -> frozenset[str]:
+    return _opposite_stems().get(term, frozenset())
 
 
 def word_terms(word: str) -> list[str]:

@@ -1,28 +1,34 @@
 """Yes or no: said outright, or by affirming or denying the question's own words."""
 
-import re
-
-from app.core.agreement.lexicon import NEGATING_PREFIXES, NEGATIONS, OPPOSITES, word_set
-from app.core.agreement.model import Exact, Question
-from app.core.agreement.text import closing, fold, main_clause, opening, stem, terms, words
+from app.core.agreement.lexicon import NEGATING_PREFIXES, NEGATIONS, word_set
+from app.core.agreement.model import Exact, Question, Wants
+from app.core.agreement.patterns import pattern
+from app.core.agreement.text import closing, fold, main_clause, opening, opposites, terms, words
 
 YES, NO, UNSURE = (Exact(verdict, verdict) for verdict in ("yes", "no", "it depends"))
 
 _SAYINGS = {
-    YES: """yes yeah yep true correct right absolutely definitely certainly indeed affirmative of_course si oui
-        vrai ja wahr richtig sim vero verdadero да верно evet tak نعم हाँ हां 是 是的 对 对的 可以 はい ええ 네 예 ใช่""",
-    NO: """no nope false incorrect wrong never negative not not_really not_at_all not_true not_correct
-        of_course_not non faux nein falsch nao nee falso нет неверно hayır nie لا नहीं 不 不是 否 不对 不可以 いいえ
-        아니요 아니오 ไม่ ไม่ใช่""",
+    YES: """
+        yes yeah yep true correct right absolutely definitely certainly indeed affirmative of_course si
+        oui vrai ja wahr richtig sim vero verdadero да верно evet tak نعم हाँ हां 是 是的 对 对的 可以
+        はい ええ 네 예 ใช่
+    """,
+    NO: """
+        no nope false incorrect wrong never not not_really not_at_all not_true not_correct of_course_not
+        non faux nein falsch nao nee falso нет неверно hayır nie لا नहीं 不 不是 否 不对 不可以 いいえ
+        아니요 아니오 ไม่ ไม่ใช่
+    """,
     UNSURE: "maybe perhaps possibly depends unclear uncertain yes_and_no not_necessarily not_sure depende",
 }
 _VERDICTS = {saying: verdict for verdict, sayings in _SAYINGS.items() for saying in sayings.split()}
-_LEAD_IN = word_set("""so therefore thus hence well short in the answer verdict conclusion overall that this it is s
-    statement claim i would say think believe probably likely most generally actually unfortunately""")
+_LEAD_IN = word_set("""
+    so therefore thus hence well short in the answer verdict conclusion overall that this it is s
+    statement claim i would say think believe probably likely most generally actually unfortunately
+""")
 _EMPHASIS = word_set("absolutely definitely certainly")
-_PAUSE = re.compile(r"[,.:;!—、。،]| - ")
-_SPACELESS_NEGATION = re.compile("[不没沒無无]|ません|ない|않|아니|아닙|없|ไม่")
-_ASKS_COMPARISON = re.compile(r"\b(?:than|before|after|als|чем)\b|比")
+_PAUSE = pattern(r"[,.:;!—、。،]| - ")
+_SPACELESS_NEGATION = pattern("[不没沒無无]|ません|ない|않|아니|아닙|없|ไม่")
+_ASKS_COMPARISON = pattern(r"\b(?:than|before|after|als|чем)\b|比")
 _AUXILIARIES = word_set("is are was were does do did can will would should has have")
 
 
@@ -57,7 +63,7 @@ def read_verdict(question: Question, text: str, stated: str | None) -> Exact | N
 
 def _restated(question: Question, sentence: str) -> Exact | None:
     """The verdict of "It is not safe" on "Is it safe?"."""
-    clause = main_clause(sentence)
+    clause = main_clause(sentence.rpartition(", so ")[2])
     said = words(clause)
     if sentence.endswith(("?", ":")) or not {"if", "whether", "may", "might", "unless"}.isdisjoint(said):
         return None
@@ -72,9 +78,11 @@ def _restated(question: Question, sentence: str) -> Exact | None:
             repeated.append(opposite)
             denials += 1
         else:
-            new += term not in NEGATIONS and term not in question.terms
+            new += term not in NEGATIONS and term not in question.terms and term not in question.grammar
     is_short_form = not new and (repeated or not _AUXILIARIES.isdisjoint(said))
-    if not asked or not (is_short_form or asked <= set(repeated)):
+    # If the question may be an open one, new words are its answer and not a remark on "yes".
+    is_full_form = asked <= set(repeated) and question.wants is Wants.VERDICT
+    if not asked or not (is_short_form or is_full_form):
         return None
     if _ASKS_COMPARISON.search(question.text) and len(repeated) > 2 and repeated[-1] == question.asked[0]:
         denials += 1  # the two sides have changed places
@@ -84,6 +92,4 @@ def _restated(question: Question, sentence: str) -> Exact | None:
 def _opposite_in(asked: set[str], term: str) -> str | None:
     roots = [term.removeprefix(prefix) for prefix in NEGATING_PREFIXES if term.startswith(prefix)]
     negated = [prefix + term for prefix in NEGATING_PREFIXES]
-    return next(
-        (word for word in (*roots, *negated, *map(stem, OPPOSITES.get(term, ()))) if word in asked), None
-    )
+    return next((word for word in (*roots, *negated, *opposites(term)) if word in asked), None)

@@ -1,0 +1,32 @@
+"""Replies that give no answer: refusals, loops and echoes of the question."""
+
+from app.core.agreement.model import Question
+from app.core.agreement.patterns import pattern
+from app.core.agreement.text import WINDOW
+
+_REFUSAL = pattern(
+    r"(?:(?:i'm |i am )?(?:sorry|afraid)|i apologi[sz]e|unfortunately|as an ai[^,]{0,30})?[,. ]*(?:but )?"
+    r"(?:i (?:do not (?:know|have)|can ?not (?!wait|see)|will not |have no )"
+    r"|i(?:'m| am) (?:unable|not (?:able|sure|certain))|(?:there is )?not enough information"
+    r"|no (?:lo )?sé|lo siento|je ne (?:sais|peux) pas|ich weiß (?:es )?nicht|я не (?:знаю|могу)"
+    r"|我不知道|抱歉|[わ分]かりません)"
+)
+_SECOND_THOUGHT = pattern(
+    r"\b(?:but|However),? (?!(?:I|you) (?:can|could|would|recommend|suggest)\b(?! tell)|please|if )"
+)
+_LOOP_CHARS, _LOOP_REPEATS = 60, 4  # about a line, more often than a refrain; a guess
+
+
+def without_evasion(question: Question, text: str) -> str:
+    """The part of `text` that may hold an answer, which is nothing if it only refuses, loops or echoes."""
+    if len(text) > WINDOW and text.count(text[-_LOOP_CHARS:]) >= _LOOP_REPEATS:
+        return ""
+    if text.endswith("?") and text in question.text:
+        return ""
+    refusal = _REFUSAL.match(text[:120].lower())
+    if not refusal:
+        return text
+    # "I'm not sure, but it is probably Oslo" does answer.
+    second_thought = _SECOND_THOUGHT.search(text, refusal.end(), WINDOW)
+    rest = text[second_thought.end() :] if second_thought else ""
+    return "" if _REFUSAL.match(rest[:120].lower()) else rest

@@ -1,0 +1,107 @@
+"""Cuts a clause into the runs of words that the question did not have."""
+
+from msgspec import Struct
+
+from app.core.agreement.lexicon import word_set
+from app.core.agreement.model import Question
+from app.core.agreement.spaceless import is_spaceless, run_terms, without_echo
+from app.core.agreement.text import WORD, fold, stem
+from app.core.agreement.units import UNITS
+
+_NAME_LINKS = word_set("of the de del da di du van von der la le s al el bin")
+_CIRCUMSTANCE = word_set("in at on for during near with from under across en dans im bei в")
+_AFTER_NAME = _NAME_LINKS - {"the"} | word_set("is was are were has had and es fue est ist war")
+_ARTICLES = word_set("the a an his her its their")
+# Once a name is given, what follows one of these is about something else.
+_TURNING = word_set("that which who whom when where after before between near than while until unlike")
+
+
+class Phrase(Struct):
+    terms: list[str]
+    start: int
+    end: int
+    named: bool  # capitalised
+    circumstantial: bool = False  # follows "in", "at" and the like: it says where or when
+    attached: bool = False  # part of a name that the question has, as "Pablo" is of Picasso
+
+
+def new_phrases(question: Question, clause: str) -> list[Phrase]:
+    """In order. A name and a plain word never share a phrase."""
+    cutter = _Cutter(question, clause)
+    for match in WORD.finditer(clause):
+        if not cutter.take(match[0], *match.span()):
+            break
+    return cutter.phrases
+
+
+class _Cutter:
+    def __init__(self, question: Question, clause: str) -> None:
+        self.phrases: list[Phrase] = []
+        self._question = question
+        self._clause = clause
+        self._open_until = -1  # a word that starts by here continues the last phrase
+        self._known_name_end = -2
+        self._circumstantial = False
+        self._has_name = False
+
+    def take(self, raw: str, start: int, end: int) -> bool:
+        """Add one word. False when the rest of the clause no longer gives the answer."""
+        word = fold(raw)
+        if is_spaceless(word):
+            for piece in without_echo(word, self._question.text):
+                at = start + max(0, word.find(piece))
+                self.phrases.append(Phrase(run_terms(piece), at, at + len(piece), named=False))
+            return True
+        capital = raw[0].isupper()
+        if self._has_name and not capital and self._turns_away(word, start):
+            return False
+        is_symbol = capital and start > 0 and raw.isupper() and raw != "I"  # vitamin A, the US
+        if len(raw) == 1 and capital and self._clause[end : end + 2] == ". ":
+            self._open_until += 3 * (start <= self._open_until)  # an initial
+        elif word in self._question.grammar and not is_symbol:
+            self._skip(word, capital, start, end)
+        elif (term := stem(word)) in self._question.asked:
+            self._skip(word, capital, start, end)
+            if capital and start <= self._open_until:
+                self.phrases[-1].attached = True
+            self._known_name_end = end if capital else -2
+        else:
+            self._add(term, self._is_name(raw, start, end), start, end)
+        return True
+
+    def _turns_away(self, word: str, start: int) -> bool:
+        follows_name = self.phrases[-1].end == start - 2 and self._clause[start - 2] == ","
+        return word in _TURNING or (follows_name and word not in ("and", "or"))
+
+    def _is_name(self, raw: str, start: int, end: int) -> bool:
+        if not raw[0].isupper() or self._clause[start - 1 : start] == "°":
+            return False
+        if start > 0:
+            return not (raw.isupper() and len(raw) > 1 and raw.lower() in UNITS)
+        # The first word of "Press the red one" or "Carbon dioxide" has its capital only for being first.
+        following = WORD.search(self._clause, end)
+        if not following or following[0][0].isupper() or not raw[1:].islower():
+            return True
+        if following[0].isdigit():
+            return following.end() >= len(self._clause.rstrip(" ."))
+        word = fold(following[0])
+        return following.start() == end + 1 and (word in _AFTER_NAME or stem(word) in self._question.asked)
+
+    def _skip(self, word: str, capital: bool, start: int, end: int) -> None:
+        links = start <= self._open_until and self.phrases[-1].named and (capital or word in _NAME_LINKS)
+        self._open_until = end + 1 if links else -1
+        if word in _CIRCUMSTANCE:
+            self._circumstantial = True
+        elif word in self._question.grammar and word not in _ARTICLES and word not in ("of", "and"):
+            self._circumstantial = False
+
+    def _add(self, term: str, named: bool, start: int, end: int) -> None:
+        last = self.phrases[-1] if start <= self._open_until and self._clause[start - 1] in " -'" else None
+        if last and (last.named == named or (last.named and term[0].isdigit())):
+            last.terms.append(term)
+            last.end = end
+        else:
+            attached = named and start == self._known_name_end + 1
+            self.phrases.append(Phrase([term], start, end, named, self._circumstantial, attached))
+            self._has_name |= named and not attached and not self._circumstantial
+        self._open_until = end + 1

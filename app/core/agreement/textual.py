@@ -1,0 +1,125 @@
+"""Chooses the reader for an answer that is given in words."""
+
+from app.core.agreement.alternatives import read_alternative
+from app.core.agreement.choice import read_choice
+from app.core.agreement.dates import read_moment
+from app.core.agreement.fact import Fact, read_fact
+from app.core.agreement.model import Claim, Exact, Question, Wants
+from app.core.agreement.number_words import NUMBER_WORDS
+from app.core.agreement.numeric import bare_value, read_number
+from app.core.agreement.patterns import pattern
+from app.core.agreement.prose import LONG_PROSE_CHARS, read_prose
+from app.core.agreement.quantities import Quantity
+from app.core.agreement.text import WINDOW, main_clause, opening, stem, terms, without_asides, words
+from app.core.agreement.verdict import plain_verdict, read_verdict
+
+_MAX_VALUE_CHARS = 60  # a text this short may be nothing but a value
+# A clause with more new words than this, and no name, describes rather than names. Both are guesses.
+_MAX_FACT_TERMS, _MAX_LEADING_TERMS = 5, 3
+_ESSAY_CHARS = 1200  # a reply this long says more than its first sentence can stand for; a guess
+_DIGIT = pattern(r"\d")
+_POINT = pattern(r"\(-?\d[\d.]*, ")
+_LIST_ITEM = pattern(r"(?:^|\n)\s{0,8}(?:[-*•]|\d{1,2}[.)]) +")
+_SEEKS_NAME = (Wants.PERSON, Wants.PLACE, Wants.NAME)
+
+
+def read_text(question: Question, text: str, stated: str | None) -> Claim | None:
+    """The answer in a cleaned text. `stated` is the part that the text itself calls its answer."""
+    if question.options:
+        choice = read_choice(question, text, stated)
+        if choice or (len(text) > LONG_PROSE_CHARS and "A" in question.options):
+            return choice
+    return (
+        read_value(question, stated or text)
+        or _read_as_asked(question, text, stated)
+        or _read_words(question, text, stated)
+    )
+
+
+def read_value(question: Question, text: str) -> Claim | None:
+    """A date, number, formula or verdict that stands alone."""
+    if len(text) > _MAX_VALUE_CHARS:
+        return None
+    said = words(text)
+    if not question.alternatives.isdisjoint(map(stem, said)):
+        return None
+    if not _DIGIT.search(text) and "\\" not in text:
+        if said and NUMBER_WORDS.issuperset(said):
+            return read_number(question, text, text)
+        return plain_verdict(text) if said in (["yes"], ["no"], ["true"], ["false"]) else None
+    if len(said) < 5 and not text.isdecimal() and (moment := read_moment(question, text, asked_when=False)):
+        return moment
+    return bare_value(question, text) if question.wants is not Wants.VERDICT else None
+
+
+def _read_as_asked(question: Question, text: str, stated: str | None) -> Claim | None:
+    """The kind of answer that the question wants, if the reply has one."""
+    if question.wants in (Wants.VERDICT, Wants.MAYBE_VERDICT) and (
+        verdict := read_verdict(question, text, stated)
+    ):
+        return verdict
+    if question.wants is Wants.DATE:
+        lead = stated or without_asides(text[:WINDOW])
+        if moment := read_moment(question, lead, asked_when=True):
+            return moment
+    is_working = question.numbers and "=" in text and question.wants not in (Wants.PROSE, Wants.VERDICT)
+    if question.wants is Wants.NUMBER or (is_working and not question.alternatives):
+        return read_number(question, text, stated)
+    return None
+
+
+def _read_words(question: Question, text: str, stated: str | None) -> Claim | None:
+    is_long = len(text) >= LONG_PROSE_CHARS
+    if is_long and not stated and _is_essay(question, text):
+        return read_prose(question, text)
+    if question.ordered and not is_long:
+        return _in_order(_LIST_ITEM.sub(" ", text).rpartition(":")[2])
+    lead = _LIST_ITEM.sub(", ", text[:WINDOW]) if "\n" in text else text
+    for sentence in [stated] if stated else opening(lead)[:3]:
+        if question.alternatives and (picked := read_alternative(question, sentence)):
+            return picked
+        is_heading = sentence.endswith((":", "?")) or sentence.startswith("#")
+        if not is_heading and (fact := read_fact(question, sentence)):
+            return (
+                read_prose(question, text)
+                if _describes(question, fact, is_long)
+                else _sharpen(question, fact, sentence)
+            )
+    if is_long:
+        return read_prose(question, text)
+    return _in_order(text) if words(text) != words(question.text) else None
+
+
+def _is_essay(question: Question, text: str) -> bool:
+    if question.wants in (Wants.PROSE, Wants.UNKNOWN, Wants.VERDICT, Wants.MAYBE_VERDICT):
+        return not question.alternatives
+    return len(text) > _ESSAY_CHARS
+
+
+def _describes(question: Question, fact: Fact, is_long: bool) -> bool:
+    if question.wants is Wants.PROSE:
+        return len(fact.clause) > _MAX_LEADING_TERMS
+    return (
+        not fact.named
+        and not fact.listed
+        and len(fact.clause) > (_MAX_LEADING_TERMS if is_long else _MAX_FACT_TERMS)
+    )
+
+
+def _sharpen(question: Question, fact: Fact, sentence: str) -> Claim:
+    """A fact that names nothing but holds a date or a number is that date or number."""
+    has_figure = any(term.removeprefix("v")[:1].isdigit() or term in NUMBER_WORDS for term in fact.clause)
+    may_be_name = fact.subject and question.wants in _SEEKS_NAME and not fact.short[0].isdigit()
+    if not has_figure or fact.named or fact.denied or may_be_name:
+        return fact
+    clause = sentence if _POINT.search(sentence) else main_clause(sentence)
+    figure = read_moment(question, sentence, asked_when=False) or read_number(question, clause, clause)
+    # In "the three colours are red, green and blue" the number only introduces the answer.
+    is_preface = isinstance(figure, Quantity) and (fact.listed or figure.value in question.numbers)
+    return figure if figure and not is_preface else fact
+
+
+def _in_order(text: str) -> Exact | None:
+    """Every term in its place: for a ranking, or a reply made only of the question's words."""
+    key = " ".join(terms(text.replace("-", " minus ")) or words(text)) or text.strip()
+    return Exact(text, key) if key else None
