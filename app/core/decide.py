@@ -6,7 +6,8 @@ from app.core.gather import NEVER
 from app.core.reply import Fault
 from app.core.seat import Seat
 from app.core.steps import Ask, Cause, Decision, Fail, GiveUp, Relay, Review, Ship, Step, Wait
-from app.core.strategies import STRATEGIES, Strategy
+from app.core.strategies import STRATEGIES
+from app.core.strategies.base import Strategy
 from app.core.strategies.reducer import Reducer
 from app.core.turn import Turn
 

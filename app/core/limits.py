@@ -7,6 +7,7 @@ MAX_NESTING = 128
 # The longest replies of today's models, 128k tokens, are about 0.5 MB.
 MAX_REPLY_CHARS = 8 * 2**20
 MAX_EVENT_BYTES = 16 * 2**20
+MAX_STREAM_BYTES = 256 * 2**20
 MAX_TOOLS = 1024
 MAX_TOOLS_BYTES = 4 * 2**20
 MAX_PATTERN_CHARS = 4096

@@ -11,7 +11,7 @@ from app.core.dissent import closeness, dissent, needs_review
 from app.core.gather import gate_expires_at, gate_is_armed
 from app.core.reply import Fault
 from app.core.seat import Seat, Status
-from app.core.steps import Decision, Ship
+from app.core.steps import Decision, Fail, Review, Ship
 from app.core.tiers import Tier
 from app.core.turn import Turn
 
@@ -57,10 +57,16 @@ class Report(Struct):
     workers: list[WorkerReport]
 
 
-def report(turn_id: str, turn: Turn, ship: Ship | None, now: float, total_tokens: int = 0) -> Report:
-    """Describe a closed turn. `ship` is None if it failed."""
+def report(
+    turn_id: str, turn: Turn, ending: Ship | Review | Fail | None, now: float, total_tokens: int = 0
+) -> Report:
+    """Describe a closed turn."""
+    ship = ending if isinstance(ending, Ship) else None
+    review = (
+        ending.under_review if isinstance(ending, Fail) else ending if isinstance(ending, Review) else None
+    )
     # A synthesis had no part in the vote, so agreement is with the best draft.
-    voted = turn.synthesis.best_draft if ship and turn.synthesis else ship
+    voted = turn.synthesis.best_draft if ship and turn.synthesis else review.proposed if review else ship
     ratio = dissent(turn, voted) if voted else None
     gate = _gate(turn, now)
     return Report(
@@ -69,7 +75,7 @@ def report(turn_id: str, turn: Turn, ship: Ship | None, now: float, total_tokens
         decision=ship.decision if ship else None,
         winner=ship.seat.name if ship else None,
         dissent_ratio=ratio,
-        needs_review=needs_review(turn, ratio),
+        needs_review=review is not None or needs_review(turn, ratio),
         confidence=round(ship.seat.vote.confidence, 4) if ship else None,
         agent_count=len(turn.tally.voters),
         complete=all(seat.status is not Status.CANCELLED for seat in turn.seats),

@@ -66,6 +66,13 @@ class Seat:
     def fault(self) -> Fault | None:
         return self.failure.fault if self.failure else None
 
+    @property
+    def silent_s(self) -> float:
+        """How long it had gone without a word when it ended. Keep-alives before its first are not words."""
+        if self.asked_at is None or self.ended_at is None:
+            return 0
+        return self.ended_at - (self.asked_at if self.writing_since is None else self.heard_at)
+
     def fail(self, failure: Failure) -> None:
         self.failure = failure
         self.status = _STATUS_AFTER.get(failure.fault, Status.FAILED)

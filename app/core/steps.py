@@ -79,6 +79,7 @@ class Fail(Struct, frozen=True):
     cause: Cause
     failure: Failure | None = None
     """The worker's failure that explains it, if one does."""
+    under_review: Review | None = None
 
 
 Step = Wait | Ask | GiveUp | Relay | Synthesize | Ship | Review | Fail

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from functools import cached_property
 
 from msgspec import Struct, structs
 
@@ -37,9 +38,13 @@ class Examiner:
     """Turns the replies to one request into votes."""
 
     def __init__(self, prompt: str, vote_on: str | None = None, toolbox: Toolbox = NO_TOOLS) -> None:
-        self.question: Question = read_question(prompt, vote_on)
-        self._toolbox = toolbox
+        self._prompt, self._vote_on, self._toolbox = prompt, vote_on, toolbox
         self._answers: dict[str, Answer] = {}
+
+    @cached_property
+    def question(self) -> Question:
+        """Read when the first text reply is in, so that it never delays the fan-out."""
+        return read_question(self._prompt, self._vote_on)
 
     def examine(self, reply: Reply) -> Vote | Failure:
         if self._toolbox.tools and not reply.calls:

@@ -12,11 +12,24 @@ from app.core.reply import ToolCall
 from app.core.tools.schema import Schema, schema_for
 
 
+class _Function(Struct):
+    name: str
+    parameters: dict[str, Any] | None = None
+
+
+class _Tool(Struct):
+    function: _Function
+
+
 class Toolbox(Struct, frozen=True):
     tools: Mapping[str, Schema]
     allowed: frozenset[str] | None = None
     """The tools that `tool_choice` leaves, if it narrows them."""
     call_required: bool = False
+
+    @property
+    def may_call(self) -> bool:
+        return bool(self.tools) and self.allowed != frozenset()
 
     def admit(self, calls: Sequence[ToolCall]) -> tuple[ToolCall, ...] | None:
         """The calls, if there are some and all of them pass."""
@@ -80,16 +93,11 @@ def _read_tools(encoded: bytes) -> dict[str, Schema]:
         raise InvalidRequestError(f"tools must be a list, within the limit of {MAX_TOOLS} tools")
     tools = {}
     for index, tool in enumerate(listed):
-        match tool:
-            case {"function": {"name": str(name), **rest}} if isinstance(rest.get("parameters") or {}, dict):
-                try:
-                    tools[name] = schema_for(rest.get("parameters") or {})
-                except InvalidRequestError as error:
-                    raise InvalidRequestError(
-                        f"tools[{index}] would take too long to check: {error}"
-                    ) from None
-            case _:
-                raise InvalidRequestError(f"tools[{index}] must be a function with a name and a JSON Schema")
+        try:
+            function = msgspec.convert(tool, _Tool).function
+            tools[function.name] = schema_for(function.parameters or {})
+        except ValueError as error:
+            raise InvalidRequestError(f"tools[{index}]: {error}") from None
     if sum(schema.patterns for schema in tools.values()) > MAX_PATTERNS:
         raise InvalidRequestError(f"tools hold more than the limit of {MAX_PATTERNS} patterns")
     return tools

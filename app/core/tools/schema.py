@@ -38,7 +38,7 @@ class Schema:
         self._steps: dict[tuple[int, int], int] = {}
         self._confine(self.root)
         if self._too_slow(_TYPICAL_DEPTH):
-            raise InvalidRequestError(f"its schema expands past the limit of {MAX_SCHEMA_STEPS} steps")
+            raise InvalidRequestError(f"checking its schema would pass the limit of {MAX_SCHEMA_STEPS} steps")
 
     def accepts(self, arguments: dict[str, Any], size: int) -> bool:
         depth = nesting(arguments)
@@ -76,7 +76,9 @@ class Schema:
                 if isinstance(pattern, str):
                     self.patterns += 1
                     if len(pattern) > MAX_PATTERN_CHARS:
-                        raise InvalidRequestError(f"a pattern is over {MAX_PATTERN_CHARS} characters")
+                        raise InvalidRequestError(
+                            f"a pattern is over the limit of {MAX_PATTERN_CHARS} characters"
+                        )
             node = list(node.values())
         if isinstance(node, list):
             for child in node:

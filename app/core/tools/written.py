@@ -22,6 +22,8 @@ _MARKERS = (
 _JSON_KEYS = ('"name"', '"type":"function"', '"arguments"', '"parameters"')
 _OPENERS = (*_MARKERS, *(start + key for start in ("{", "[{") for key in _JSON_KEYS))
 
+_HEAD_CHARS = 256
+
 _NAME = r"([\w.:-]+)"
 _WRAPPING = re.compile(
     r"(?:\s+|;|</?tool_call>|\[TOOL_CALLS\]|\[(?:END_)?TOOL_REQUEST\]|<\|start\|>assistant"
@@ -45,11 +47,12 @@ _Parsed = tuple[list[tuple[str, Any]], int]
 
 def could_be_call(start: str, toolbox: Toolbox) -> bool | None:
     """Whether a reply that starts so must be held to its end. None while it is too short to tell."""
-    start = "".join(start.lstrip()[:256].split())
+    head = start.lstrip()[:_HEAD_CHARS]
+    start = "".join(head.split())
     openers = _OPENERS + tuple(f"[{name}(" for name in toolbox.tools) if start[:1] == "[" else _OPENERS
     if start.startswith(openers):
         return True
-    return None if any(opener.startswith(start) for opener in openers) else False
+    return None if len(head) < _HEAD_CHARS and any(opener.startswith(start) for opener in openers) else False
 
 
 def recover_calls(text: str, toolbox: Toolbox) -> tuple[ToolCall, ...] | None:
@@ -73,7 +76,9 @@ def recover_calls(text: str, toolbox: Toolbox) -> tuple[ToolCall, ...] | None:
 
 
 def _names_a_tool(text: str, toolbox: Toolbox) -> bool:
-    return any(f'"{name}"' in text[:256] or f"{name}(" in text[:256] for name in toolbox.tools)
+    return any(
+        f'"{name}"' in text[:_HEAD_CHARS] or f"{name}(" in text[:_HEAD_CHARS] for name in toolbox.tools
+    )
 
 
 def _skip_wrapping(text: str, position: int) -> int:

@@ -1,0 +1,44 @@
+"""Validation errors in words that name the key, and for a typo the nearest valid one."""
+
+import difflib
+from collections.abc import Iterable
+
+from pydantic import BaseModel, ValidationError
+
+from app.config.schema import MeshSettings, Server, Settings, Upstream
+
+_SECTIONS: dict[str | int, type[BaseModel]] = {
+    "server": Server,
+    "upstreams": Upstream,
+    "mesh": MeshSettings,
+    "meshes": MeshSettings,
+}
+_SHAPES: dict[tuple[str | int, ...], str] = {
+    ("upstreams",): "write each upstream under [[upstreams]], with double brackets",
+    ("meshes",): "write each mesh under [meshes.NAME]",
+}
+
+
+def nearest(word: str, valid: Iterable[str]) -> str:
+    """A hint to put after a complaint about `word`."""
+    close = difflib.get_close_matches(word.lower()[:100], list(valid), n=1, cutoff=0.5)
+    return f"; did you mean {close[0]!r}?" if close else ""
+
+
+def explain(error: ValidationError, within: tuple[str, ...] = ()) -> str:
+    """Values are left out, since one may be a key. A typo comes first: it often causes the other errors."""
+    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    path = (*within, *problem["loc"])
+    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
+    if problem["type"] == "extra_forbidden":
+        return f"unknown key {where}{_hint(path)}"
+    message = _SHAPES.get(path) or problem["msg"].removeprefix("Value error, ")
+    return f"{where}: {message}" if where else message
+
+
+def _hint(path: tuple[str | int, ...]) -> str:
+    key = str(path[-1])
+    homes = [name for name, section in _SECTIONS.items() if key in section.model_fields]
+    if homes:
+        return f"; it belongs under {'[[upstreams]]' if homes[0] == 'upstreams' else f'[{homes[0]}]'}"
+    return nearest(key, (_SECTIONS[path[0]] if len(path) > 1 else Settings).model_fields)

@@ -1,0 +1,68 @@
+"""Reads the settings: flags win over the environment, and the environment over the file."""
+
+import os
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsError
+
+from app.config.explain import explain, nearest
+from app.config.schema import ConfigError, Settings, Upstream
+
+DEFAULT_FILE = Path("config.toml")
+
+
+def load_settings(path: Path | None = None, upstreams: Sequence[str] = (), **server_flags: Any) -> Settings:
+    stored = _read(path or DEFAULT_FILE) if path or DEFAULT_FILE.exists() else {}
+    _check_variable_names()
+
+    class Layered(Settings):
+        @classmethod
+        def settings_customise_sources(
+            cls,
+            settings_cls: type[BaseSettings],
+            init_settings: PydanticBaseSettingsSource,
+            env_settings: PydanticBaseSettingsSource,
+            *_: Any,
+            **__: Any,
+        ) -> tuple[PydanticBaseSettingsSource, ...]:
+            return init_settings, env_settings, InitSettingsSource(settings_cls, stored)
+
+    given = {key: value for key, value in server_flags.items() if value is not None}
+    flags: dict[str, Any] = {"server": given} if given else {}
+    try:
+        settings = Layered(**flags)
+    except ValidationError as error:
+        raise ConfigError(explain(error)) from None
+    except SettingsError as error:
+        raise ConfigError(f"{error}: a list or table in the environment must be JSON") from None
+    try:
+        added = [Upstream(base_url=url) for url in upstreams]
+    except ValidationError as error:
+        raise ConfigError(f"--upstream {explain(error)}") from None
+    return settings.model_copy(update={"upstreams": [*settings.upstreams, *added]})
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8; save it with that encoding") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+
+
+def _check_variable_names() -> None:
+    """pydantic-settings passes over a misspelt section, which would leave keys unset without a word."""
+    for name in os.environ:
+        prefix, _, rest = name.lower().partition("_")
+        section, nested, _ = rest.partition("__")
+        if prefix == "meshgate" and nested and section not in Settings.model_fields:
+            raise ConfigError(
+                f"unknown section {section!r} in {name}{nearest(section, Settings.model_fields)}"
+            )

@@ -1,0 +1,85 @@
+"""How servers differ in what they accept, as data. `body.py` is the one place that acts on it."""
+
+import re
+from typing import Any
+
+from msgspec import Struct, structs
+
+
+class Quirks(Struct, frozen=True):
+    cap_field: str = "max_tokens"
+    counts_cap: bool = True
+    """It may refuse a request whose prompt and token cap together exceed its context."""
+    trims_silently: bool = False
+    """It drops the start of a prompt that is too long, and answers 200."""
+    logprobs: bool = True
+    logprobs_with_tools: bool = True
+    stream_options: bool = True
+    reasoning_effort: bool = True
+    known_fields_only: bool = False
+    user_after_tool: bool = True
+    wants_signatures: bool = False
+    """Each earlier tool call must carry a thought signature."""
+    wants_reasoning: bool = False
+    """Each earlier assistant message must carry `reasoning_content`."""
+    opens_in_thought: bool = False
+    """Its template writes `<think>`, so the reply starts in the middle of reasoning."""
+
+
+_MISTRAL_API = {"known_fields_only": True, "stream_options": False, "logprobs": False}
+
+# Matched against "SERVER HOST MODEL", where SERVER is the kind that discovery found.
+_KNOWN: dict[str, dict[str, Any]] = {
+    r"^llama\.cpp ": {"counts_cap": False, "logprobs_with_tools": False},
+    r"^ollama ": {"counts_cap": False, "trims_silently": True},
+    r"^lmstudio ": {"logprobs": False},
+    r" api\.openai\.com |\.openai\.azure\.com ": {"cap_field": "max_completion_tokens"},
+    r" api\.mistral\.ai ": _MISTRAL_API,
+    r"(?:mi[sx]|minis|codes|devs|magis)tral": {"user_after_tool": False},
+    r" generativelanguage\.googleapis\.com ": {"wants_signatures": True, "logprobs": False},
+    r" api\.deepseek\.com ": {"wants_reasoning": True},
+    r"deepseek-r1|qwq|-thinking": {"opens_in_thought": True},
+}
+
+# Matched against an error, so that a server behind a proxy or a new name is still understood.
+_LEARNED: dict[str, dict[str, Any]] = {
+    r"max_tokens.{0,200}max_completion_tokens": {"cap_field": "max_completion_tokens"},
+    r"extra_forbidden|extra inputs are not permitted": _MISTRAL_API,
+    r"logprobs": {"logprobs": False},
+    r"stream_options": {"stream_options": False},
+    r"does not support thinking|(?:unsupported|unrecognized).{0,40}reasoning.effort": {
+        "reasoning_effort": False
+    },
+    r"after.{0,10}tool|roles must alternate|expected last role": {"user_after_tool": False},
+    r"thought.signature": {"wants_signatures": True},
+    r"reasoning_content": {"wants_reasoning": True},
+}
+
+# What Mistral's API takes, which is the strictest there is.
+KNOWN_FIELDS = frozenset(
+    {
+        *("temperature", "top_p", "stop", "n", "presence_penalty", "frequency_penalty"),
+        *("response_format", "tool_choice", "parallel_tool_calls"),
+    }
+)
+KNOWN_MESSAGE_FIELDS = frozenset({"role", "content", "tool_calls", "tool_call_id"})
+KNOWN_CALL_FIELDS = frozenset({"id", "type", "function"})
+# The placeholder that Gemini takes for a call that another model made.
+NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+# A placeholder for reasoning that the client dropped, or that another model never wrote.
+NO_REASONING = " "
+
+
+def known_quirks(server: str, host: str, model: str) -> Quirks:
+    return _apply(_KNOWN, f"{server} {host} {model}", Quirks())
+
+
+def learn_quirks(quirks: Quirks, error: str) -> Quirks:
+    return _apply(_LEARNED, error, quirks)
+
+
+def _apply(table: dict[str, dict[str, Any]], text: str, quirks: Quirks) -> Quirks:
+    for pattern, changes in table.items():
+        if re.search(pattern, text, re.IGNORECASE):
+            quirks = structs.replace(quirks, **changes)
+    return quirks

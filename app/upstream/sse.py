@@ -1,0 +1,58 @@
+"""Server-sent events, parsed from bytes that may be cut anywhere."""
+
+from app.core.limits import MAX_EVENT_BYTES
+from app.core.reply import Failure, Fault
+from app.upstream.errors import UpstreamError
+
+
+class EventParser:
+    """Yields each event's data. It works on bytes, whose lines end at CR and LF only, as the format wants."""
+
+    def __init__(self) -> None:
+        self._partial = bytearray()
+        self._data: list[bytes] = []
+        self._data_bytes = 0
+        self._after_cr = False
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        if self._after_cr and chunk[:1] == b"\n":
+            chunk = chunk[1:]
+        last = chunk[-1:]
+        self._after_cr = last == b"\r"
+        lines = chunk.splitlines()
+        tail = lines.pop() if lines and last not in b"\r\n" else b""
+        if lines and self._partial:
+            lines[0] = bytes(self._partial) + lines[0]
+            self._partial.clear()
+        self._partial += tail
+
+        events = []
+        for line in lines:
+            if line[:5] == b"data:":
+                self._data.append(line[5:])
+                self._data_bytes += len(line)
+            elif not line and self._data:
+                events.append(b"\n".join(self._data))
+                self._data, self._data_bytes = [], 0
+            elif line[:6] == b"error:":  # llama.cpp before September 2025
+                events.append(b'{"error":%b}' % line[6:])
+        if len(self._partial) + self._data_bytes > MAX_EVENT_BYTES:
+            raise UpstreamError(Failure(Fault.OVERSIZED))
+        return events
+
+    def flush(self) -> list[bytes]:
+        """The last event, if the stream ended without the blank line after it."""
+        return self.feed(b"\n\n\n")
+
+
+class BodyParser(EventParser):
+    """A plain JSON body as one event, for a server that ignores `stream` or reports an error under a 200."""
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        self._partial += chunk
+        if len(self._partial) > MAX_EVENT_BYTES:
+            raise UpstreamError(Failure(Fault.OVERSIZED))
+        return []
+
+    def flush(self) -> list[bytes]:
+        return [bytes(self._partial)]

@@ -1,0 +1,78 @@
+"""One model at one server, and what is known about it."""
+
+import asyncio
+
+from msgspec import structs
+
+from app.config.schema import Upstream
+from app.core.health import Health
+from app.core.reply import Failure, Fault
+from app.core.request import Request
+from app.core.tiers import Candidate, assumed_size, stated_size
+from app.upstream.client import Endpoint
+from app.upstream.discovery import Facts
+from app.upstream.memory import CallMemory
+from app.upstream.quirks import known_quirks
+
+
+class Worker:
+    def __init__(self, settings: Upstream, model: str) -> None:
+        self.settings = settings
+        self.model = model
+        self.name = settings.name or model
+        self.endpoint = Endpoint(settings)
+        self.facts = Facts()
+        self.quirks = known_quirks("", self.endpoint.base.host, model)
+        self.health = Health()
+        self.memory = CallMemory()
+        self.reachable = False
+        self.in_flight = 0
+        """Calls that are running or waiting for a slot."""
+        self.written = 0
+        """Characters that it has written in all, which shows a busy worker to be alive."""
+        self.slots = asyncio.Semaphore(settings.max_concurrency) if settings.max_concurrency else None
+
+    def learn(self, facts: Facts) -> None:
+        if facts.server != self.facts.server:
+            self.quirks = known_quirks(facts.server, self.endpoint.base.host, self.model)
+        elif facts.context_is_assumed and self.facts.context_length:
+            # An idle model is unloaded, and will most likely come back with the context that it had.
+            facts = structs.replace(facts, context_length=self.facts.context_length)
+        self.facts = facts
+
+    @property
+    def candidate(self) -> Candidate:
+        size = self.settings.params_b or self.facts.params_b or assumed_size(self.model)
+        return Candidate(self.name, size, self.settings.tier, self.settings.weight)
+
+    @property
+    def size_is_known(self) -> bool:
+        return bool(self.settings.params_b or self.facts.params_b or stated_size(self.model))
+
+    @property
+    def context_length(self) -> int | None:
+        stated, found = self.settings.context_length, self.facts.context_length
+        if stated and found and self.quirks.trims_silently and not self.facts.context_is_assumed:
+            return min(stated, found)  # a setting cannot stop the server from trimming
+        return stated or found
+
+    @property
+    def is_up(self) -> bool:
+        return self.reachable and not self.health.ejections
+
+    def overflow(self, request: Request) -> Failure | None:
+        context = self.context_length
+        tokens = request.most_tokens if self.quirks.trims_silently else request.least_tokens
+        return Failure(Fault.NO_ROOM, context_length=context) if context and tokens > context else None
+
+    def obstacle(self, request: Request, now: float) -> Failure | None:
+        """Why this worker should not be asked now, if there is a reason."""
+        if self.facts.tools is False and request.toolbox.may_call:
+            return Failure(Fault.NO_TOOLS)
+        if not self.facts.context_is_assumed and (overflow := self.overflow(request)):
+            return overflow
+        if self.health.is_out(now):
+            return Failure(Fault.UNHEALTHY)
+        if self.settings.max_concurrency and self.in_flight >= self.settings.max_concurrency:
+            return Failure(Fault.BUSY)
+        return None
