@@ -1,0 +1,1 @@
+"""Runs turns: the I/O around the core's decisions."""

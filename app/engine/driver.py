@@ -1,0 +1,136 @@
+"""Carries out the core's steps: starts workers, tells the core what arrives, and wakes when it says."""
+
+import asyncio
+import traceback
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+import structlog
+
+from app.core import synthesis
+from app.core.decide import decide, strategy_of
+from app.core.reply import Failure, Fault, Reply
+from app.core.request import Request
+from app.core.seat import Seat
+from app.core.steps import Ask, Cause, Fail, GiveUp, Relay, Review, Ship, Synthesize, Wait
+from app.core.turn import Turn
+from app.core.vote import Vote
+from app.upstream.call import Call
+
+log = structlog.get_logger()
+
+Outlet = Callable[[str, str], Awaitable[None]]
+"""Takes new reasoning and text to the caller."""
+
+
+class Staff(Protocol):
+    """What the driver needs from the rest of the gateway."""
+
+    def call(self, seat: Seat, request: Request, *, logprobs: bool) -> Call: ...
+
+    def examine(self, call: Call, outcome: Reply | Failure) -> Vote | Failure: ...
+
+
+class Driver:
+    def __init__(self, turn: Turn, request: Request, staff: Staff, *, shows_reasoning: bool = False) -> None:
+        """With `shows_reasoning`, reasoning alone is enough to start a relay."""
+        self.calls: dict[Seat, Call] = {}
+        self.abandoned = False
+        self._turn, self._request, self._staff = turn, request, staff
+        self._shows_reasoning = shows_reasoning
+        self._loop = asyncio.get_running_loop()
+        self._tasks: dict[Seat, asyncio.Task[None]] = {}
+        self._woken: asyncio.Future[float] | None = None
+        self._outlets: dict[Seat, Outlet] = {}
+
+    async def run(self, outlet: Outlet) -> Ship | Review | Fail:
+        turn, now = self._turn, self._loop.time()
+        try:
+            while not self.abandoned:
+                step = decide(turn, now)
+                if isinstance(step, Wait):
+                    now = await self._sleep(step.until)
+                elif isinstance(step, Ship | Review | Fail):
+                    return step
+                else:
+                    turn.take(step, now)
+                    await self._carry_out(step, outlet)
+            return Fail(Cause.CALLER_LEFT)
+        finally:
+            turn.close(now)
+            self._hang_up()
+
+    def abandon(self) -> None:
+        self.abandoned = True
+        self.wake()
+
+    def wake(self, at: float = 0) -> None:
+        if self._woken and not self._woken.done():
+            self._woken.set_result(at)
+
+    async def _sleep(self, until: float) -> float:
+        self._woken = self._loop.create_future()
+        timer = self._loop.call_at(until, self.wake, until)
+        try:
+            # A timer may fire a rounding error early, and the core must not be told to wait once more.
+            return max(await self._woken, self._loop.time())
+        finally:
+            timer.cancel()
+
+    async def _carry_out(self, step: Ask | GiveUp | Relay | Synthesize, outlet: Outlet) -> None:
+        self._hang_up()
+        if isinstance(step, Ask):
+            for seat in step.seats:
+                self._start(seat, self._request)
+        elif isinstance(step, Synthesize):
+            self._start(step.author, self._request.followed_by(synthesis.brief(self._turn)))
+        elif isinstance(step, Relay):
+            while any(backlog := self.calls[step.seat].draft.take()):
+                await outlet(*backlog)
+            # From here the worker's own task writes to the caller, with no hop between the two.
+            self._outlets[step.seat] = outlet
+
+    def _hang_up(self) -> None:
+        """Close the connection of each worker that the turn no longer waits for."""
+        for seat in [seat for seat in self._tasks if not seat.running]:
+            self._tasks.pop(seat).cancel()
+
+    def _start(self, seat: Seat, request: Request) -> None:
+        call = self.calls[seat] = self._staff.call(
+            seat, request, logprobs=strategy_of(self._turn).wants_logprobs
+        )
+        task = self._tasks[seat] = self._loop.create_task(self._listen(seat, call))
+        call.worker.in_flight += 1
+
+        def release(_: object) -> None:
+            call.worker.in_flight -= 1
+
+        task.add_done_callback(release)
+
+    async def _listen(self, seat: Seat, call: Call) -> None:
+        draft, clock = call.draft, self._loop.time
+
+        async def on_read() -> None:
+            seat.heard_at = clock()
+            if outlet := self._outlets.get(seat):
+                reasoning, text = draft.take()
+                if reasoning or text:
+                    await outlet(reasoning, text)
+            elif draft.chars and not seat.visible:
+                if seat.writing_since is None:
+                    seat.writing_since = seat.heard_at
+                if draft.splitter.text or (self._shows_reasoning and draft.splitter.reasoning):
+                    seat.visible = True
+                    if self._turn.traits.live:
+                        self.wake()
+
+        try:
+            outcome = self._staff.examine(call, await call.run(on_read))
+        except Exception as error:
+            # The exception's own words are left out, since they may quote a prompt or a reply.
+            where = traceback.format_tb(error.__traceback__)[-3:]
+            log.error("worker_crashed", worker=seat.name, error=type(error).__name__, where=where)
+            outcome = Failure(Fault.CRASHED)
+        if seat.running:
+            self._turn.end(seat, outcome, clock())
+            self.wake()

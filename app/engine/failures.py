@@ -1,0 +1,43 @@
+"""What the caller is told when a turn ships nothing. An upstream's own words appear only in a 400."""
+
+from app.core.reply import Fault
+from app.core.steps import Cause, Fail
+from app.core.turn import Turn
+from app.errors import GatewayError, invalid
+
+# nginx's status for this. It is only ever logged and counted.
+CALLER_LEFT = (499, "caller_left", "The caller closed the connection.")
+
+_PLAIN = {
+    Cause.NO_ANSWER: (502, "all_workers_failed", "No worker gave a usable answer (502 server error)."),
+    # pi retries an error frame only on words such as these.
+    Cause.RELAY_BROKE: (502, "all_workers_failed", "The worker's reply broke off (502 server error)."),
+    Cause.UNREVIEWED: (422, "review_required", "The workers disagree, and no reviewer picked an answer."),
+    Cause.REJECTED: (422, "review_required", "The workers disagree, and a reviewer rejected every answer."),
+    Cause.CALLER_LEFT: CALLER_LEFT,
+}
+
+
+def error_for(fail: Fail, turn: Turn) -> GatewayError:
+    failure = fail.failure
+    if fail.cause is Cause.OVERFLOW:
+        length = failure and failure.context_length
+        limit = f"is {length} tokens" if length else "is less than this"
+        message = (
+            f"This model's maximum context length {limit}: the prompt is too long. Shorten the messages."
+        )
+        return GatewayError(400, "context_length_exceeded", message)
+    if fail.cause is Cause.REFUSED:
+        if failure and failure.fault is Fault.NO_TOOLS:
+            return invalid("No worker of this model can use tools.")
+        return invalid(
+            f"Every worker refused the request: {(failure and failure.detail) or 'no reason given'}"
+        )
+    if fail.cause is Cause.THROTTLED:
+        wait_s = (failure and failure.retry_after_s) or 1
+        return GatewayError(429, "rate_limited", "Every worker is rate limited.", retry_after_s=wait_s)
+    if fail.cause is Cause.NO_QUORUM:
+        strong = ", the strong worker's among them" if turn.needs_strong_vote else ""
+        message = f"Usable answers: {len(turn.tally.voters)}. Needed: {turn.quorum}{strong}."
+        return GatewayError(503, "quorum_not_reached", message)
+    return GatewayError(*_PLAIN[fail.cause])

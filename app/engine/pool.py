@@ -1,0 +1,174 @@
+"""The workers and meshes that can be asked for, kept up to date by discovery."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+import structlog
+
+from app.config.explain import nearest
+from app.config.schema import ConfigError, MeshSettings, Settings, Upstream, used_twice
+from app.core.policy import Policy
+from app.core.reply import Fault
+from app.core.strategies import STRATEGIES
+from app.core.tiers import Lineup, line_up
+from app.core.track import TrackRecord
+from app.upstream.client import Client, Endpoint
+from app.upstream.discovery import Facts, facts_for, list_models
+from app.upstream.errors import UpstreamError
+from app.upstream.worker import Worker
+
+log = structlog.get_logger()
+
+# More models than this at one base URL is a catalogue, and asking them all would be a costly surprise.
+MAX_LISTED_MODELS = 8
+# Start-up waits this long for a server at most. A slower one joins when it answers.
+FIRST_LOOK_S = 3
+LOOK_S = 15
+RETRY_S = 2
+# A hosted catalogue is large and seldom changes.
+REFRESH_S = {"http": 10, "https": 120}
+
+
+@dataclass(slots=True)
+class Mesh:
+    """What a model name stands for. A worker's own name is a `direct` mesh of one."""
+
+    name: str
+    policy: Policy
+    workers: dict[str, Worker]
+    direct: bool = False
+    track: TrackRecord = field(default_factory=TrackRecord)
+    lineup: Lineup = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.lineup = line_up([worker.candidate for worker in self.workers.values()])
+
+    @property
+    def context_length(self) -> int | None:
+        if self.lineup.has_gap and self.lineup.strong:
+            return self.workers[self.lineup.strong.name].context_length
+        return max(filter(None, (worker.context_length for worker in self.workers.values())), default=None)
+
+    @property
+    def gate_is_armed(self) -> bool:
+        return (
+            self.lineup.has_gap and self.policy.strong_patience > 0 and STRATEGIES[self.policy.strategy].gated
+        )
+
+
+@dataclass(slots=True)
+class Source:
+    """A server, asked once for all the upstreams that share it."""
+
+    endpoint: Endpoint
+    wanted: set[str] | None
+    """The models that the config names, or None for all."""
+    models: dict[str, Facts] | None = None
+    """From the last time that it answered."""
+    fault: Fault | None = Fault.UNREACHABLE
+
+
+class Pool:
+    def __init__(self, settings: Settings, client: Client) -> None:
+        self.workers: dict[str, Worker] = {}
+        self.meshes: dict[str, Mesh] = {}
+        self._settings, self._client = settings, client
+        self._known: dict[tuple[int, str], Worker] = {}
+        self._complaint = ""
+        self.sources: dict[tuple[str, str | None], Source] = {}
+        for upstream in settings.upstreams:
+            source = self.sources.setdefault(_address(upstream), Source(Endpoint(upstream), set()))
+            if upstream.model is None:
+                source.wanted = None
+            elif source.wanted is not None:
+                source.wanted.add(upstream.model)
+
+    async def discover(self) -> None:
+        """The first look at every server. Raises `ConfigError`."""
+        await asyncio.gather(*(self._look(source, FIRST_LOOK_S) for source in self.sources.values()))
+        self._rebuild()
+        if all(source.models is not None for source in self.sources.values() if source.wanted is None):
+            for name, mesh in self._settings.all_meshes.items():
+                for missing in set(mesh.workers or ()) - self.workers.keys():
+                    raise ConfigError(
+                        f"unknown worker {missing!r} in {name!r}{nearest(missing, self.workers)}"
+                    )
+
+    async def watch(self, source: Source) -> None:
+        while True:
+            waiting = source.fault is Fault.UNREACHABLE or (source.wanted is None and not source.models)
+            await asyncio.sleep(RETRY_S if waiting else REFRESH_S[source.endpoint.base.scheme])
+            await self._look(source, LOOK_S)
+            try:
+                self._rebuild()
+            except ConfigError as error:
+                if self._complaint != (complaint := str(error)):
+                    self._complaint = complaint
+                    log.error("pool_unchanged", reason=complaint)
+
+    async def _look(self, source: Source, timeout_s: float) -> None:
+        was_down = source.fault is Fault.UNREACHABLE
+        try:
+            async with asyncio.timeout(timeout_s):
+                source.models, source.fault = (
+                    await list_models(self._client, source.endpoint, source.wanted),
+                    None,
+                )
+        except UpstreamError as error:
+            source.fault = error.failure.fault
+        except TimeoutError:
+            source.fault = Fault.UNREACHABLE
+        for worker in self.workers.values():
+            if self.sources[_address(worker.settings)] is source:
+                worker.reachable = _answers(source)
+                if was_down and source.fault is None:
+                    worker.health.succeeded()
+
+    def _rebuild(self) -> None:
+        known = {}
+        for index, upstream in enumerate(self._settings.upstreams):
+            source = self.sources[_address(upstream)]
+            for model in _models_of(upstream, source.models or {}):
+                if (worker := self._known.get((index, model))) is None:
+                    worker = Worker(upstream, model)
+                    worker.reachable = _answers(source)
+                known[index, model] = worker
+                if facts := facts_for(source.models or {}, model):
+                    worker.learn(facts)
+        configured = self._settings.all_meshes
+        if name := used_twice([*configured, *(worker.name for worker in known.values())]):
+            raise ConfigError(
+                f"the name {name!r} is used twice; give each such upstream a model and its own name"
+            )
+        if self.meshes and known.keys() != self._known.keys():
+            log.info("pool_changed", workers=[worker.name for worker in known.values()])
+        self._known, self.workers = known, {worker.name: worker for worker in known.values()}
+        default = self._settings.mesh
+        direct = Policy(timeout=default.timeout, worker_timeout=default.worker_timeout)
+        self.meshes = {name: self._mesh(name, mesh) for name, mesh in configured.items()} | {
+            name: Mesh(name, direct, {name: worker}, direct=True) for name, worker in self.workers.items()
+        }
+
+    def _mesh(self, name: str, settings: MeshSettings) -> Mesh:
+        # In the order of the upstreams, which is what settles equals.
+        workers = {n: w for n, w in self.workers.items() if settings.workers is None or n in settings.workers}
+        return Mesh(name, settings, workers, track=self.meshes[name].track if self.meshes else TrackRecord())
+
+
+def _address(upstream: Upstream) -> tuple[str, str | None]:
+    return upstream.base_url, upstream.api_key_env
+
+
+def _answers(source: Source) -> bool:
+    """A server without a model list may still serve chat, so a mere error there does not count it out."""
+    return source.fault not in (Fault.UNREACHABLE, Fault.UNAUTHORIZED)
+
+
+def _models_of(upstream: Upstream, models: dict[str, Facts]) -> list[str]:
+    chat = [upstream.model] if upstream.model else [name for name, facts in models.items() if facts.chat]
+    if len(chat) > MAX_LISTED_MODELS:
+        raise ConfigError(
+            f"{upstream.base_url} lists {len(chat)} chat models, over the limit of {MAX_LISTED_MODELS}; "
+            "name those you want, each with `model` under [[upstreams]]"
+        )
+    return chat

@@ -1,0 +1,171 @@
+"""One turn from its admission to its record."""
+
+import asyncio
+import math
+import secrets
+import string
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from app.board.reviews import Paused
+from app.core.agreement import with_number
+from app.core.policy import Policy
+from app.core.reply import Failure, Fault, Reply
+from app.core.report import Report, backed_voters, report
+from app.core.request import Request
+from app.core.seat import Seat, Status
+from app.core.steps import Cause, Decision, Fail, Review, Ship
+from app.core.turn import Traits, Turn
+from app.core.vote import Examiner, Vote, unexamined
+from app.engine.driver import Driver, Outlet
+from app.engine.failures import error_for
+from app.engine.pool import Mesh
+from app.engine.record import Record, Shipped, message_of
+from app.upstream.call import Call
+
+if TYPE_CHECKING:
+    from app.engine.gateway import Gateway
+
+_ID_CHARS = string.ascii_letters + string.digits
+
+
+class Run:
+    def __init__(
+        self, gateway: "Gateway", mesh: Mesh, policy: Policy, request: Request, owner: str, via: str
+    ) -> None:
+        self.id = new_turn_id()
+        self._gateway, self._mesh, self._request, self._owner, self._via = gateway, mesh, request, owner, via
+        self._clock = asyncio.get_running_loop().time
+        now = self._clock()
+        obstacles = {name: o for name, worker in mesh.workers.items() if (o := worker.obstacle(request, now))}
+        live = request.stream and (mesh.direct or not request.toolbox.call_required)
+        traits = Traits(live, request.after_tool_result and not mesh.direct, request.structured)
+        self.turn = Turn(
+            mesh.lineup, policy, now, traits=traits, obstacles=obstacles, track_record=mesh.track.scores
+        )
+        self._examiner = Examiner(request.question, policy.vote_on, request.toolbox)
+        self._driver = Driver(self.turn, request, self, shows_reasoning=mesh.direct)
+
+    async def finish(self, outlet: Outlet) -> Record:
+        """Run the turn and publish its record."""
+        with self._gateway.admitted(self):
+            ending = await self._driver.run(outlet)
+            self._note_silences()
+            if isinstance(ending, Review):
+                ending = await self._review(ending)
+        if isinstance(ending, Ship):
+            self._mesh.track.learn(backed_voters(self.turn))
+        record = self._record(ending)
+        self._gateway.publish(record)
+        return record
+
+    def abandon(self) -> None:
+        """The caller has left."""
+        self._driver.abandon()
+        self._gateway.board.reviews.withdraw(self.id)
+
+    def hurry(self) -> None:
+        """Decide now, with what has arrived."""
+        self.turn.deadline = self._clock()
+        self._driver.wake()
+
+    def call(self, seat: Seat, request: Request, *, logprobs: bool) -> Call:
+        worker = self._mesh.workers[seat.name]
+        return Call(
+            self._gateway.client,
+            worker,
+            request,
+            logprobs=logprobs,
+            verbatim=self._mesh.direct,
+            via=self._via,
+        )
+
+    def examine(self, call: Call, outcome: Reply | Failure) -> Vote | Failure:
+        self._gateway.monitor.ended(
+            call.worker, outcome if isinstance(outcome, Failure) else None, self._clock()
+        )
+        if isinstance(outcome, Failure):
+            return outcome
+        if self._mesh.direct:
+            return unexamined(outcome)
+        vote = self._examiner.examine(outcome)
+        return Failure(Fault.BAD_TOOL_CALL) if self.turn.synthesis and outcome.calls else vote
+
+    def _note_silences(self) -> None:
+        """A worker that timed out, or said nothing for as good as a whole patience, may be hung."""
+        patience_s, configured = self.turn.policy.strong_patience, self._mesh.policy
+        for seat, call in self._driver.calls.items():
+            if call.sent and seat.status in (Status.TIMEOUT, Status.CANCELLED):
+                timed_out = seat.status is Status.TIMEOUT
+                if timed_out or seat.silent_s >= patience_s * 0.9 > 0:
+                    # By the mesh's own waits, so that a caller who shortens them cannot put a worker out.
+                    allowance_s = min(configured.worker_timeout, configured.strong_patience or math.inf)
+                    self._gateway.monitor.kept_silent(call.worker, allowance_s, timed_out=timed_out)
+
+    async def _review(self, review: Review) -> Ship | Fail:
+        verdict, timeout_s = None, self.turn.policy.review_timeout
+        if timeout_s:
+            paused = Paused.of(
+                self._report(review), self._mesh.name, self._owner, self._request.question, timeout_s
+            )
+            verdict = await self._gateway.board.reviews.hold(paused, timeout_s)
+        if verdict and verdict.worker:
+            return Ship(
+                next(seat for seat in self.turn.seats if seat.name == verdict.worker), Decision.REVIEW
+            )
+        cause = (
+            Cause.CALLER_LEFT if self._driver.abandoned else Cause.REJECTED if verdict else Cause.UNREVIEWED
+        )
+        return Fail(cause, under_review=review)
+
+    def _report(self, ending: Ship | Review | Fail, total_tokens: int = 0) -> Report:
+        account = report(self.id, self.turn, ending, self._clock(), total_tokens)
+        if self._mesh.direct:
+            account.strategy = "direct"
+        if isinstance(ending, Review) or (isinstance(ending, Fail) and ending.under_review):
+            for worker, seat in zip(account.workers, self.turn.seats, strict=True):
+                if seat.answered:
+                    worker.message = message_of(seat.vote.reply)
+        return account
+
+    def _record(self, ending: Ship | Fail) -> Record:
+        turn = self.turn
+        # A worker that failed without writing is taken to have spent nothing.
+        spent = [
+            (seat.name, call.usage)
+            for seat, call in self._driver.calls.items()
+            if call.draft.chars or call.draft.usage or (call.sent and seat.status is Status.CANCELLED)
+        ]
+        return Record(
+            report=self._report(ending, sum(usage.total_tokens for _, usage in spent)),
+            model=self._mesh.name,
+            owner=self._owner,
+            direct=self._mesh.direct,
+            result=self._shipped(ending) if isinstance(ending, Ship) else error_for(ending, turn),
+            drafts={seat.name: seat.vote.reply for seat in turn.tally.voters},
+            spent=spent,
+            first_token_s=(turn.relayed_at if turn.relayed else self._clock()) - turn.started_at,
+        )
+
+    def _shipped(self, ship: Ship) -> Shipped:
+        reply, call = ship.seat.vote.reply, self._driver.calls[ship.seat]
+        if ship.mean is not None:
+            reply = Reply(with_number(self._examiner.question, reply.text, ship.mean))
+        if reply.calls:
+            # Servers repeat ids or leave them out, and nine letters or digits suit every one of them.
+            reply = structs.replace(
+                reply, calls=tuple(structs.replace(c, id=_call_id()) for c in reply.calls)
+            )
+            call.worker.memory.keep(reply, with_reasoning=call.worker.quirks.wants_reasoning)
+        if reply.logprobs and not self._request.params.get("logprobs"):
+            reply = structs.replace(reply, logprobs=())
+        return Shipped(reply, call.usage)
+
+
+def new_turn_id() -> str:
+    return f"m-{secrets.token_hex(8)}"
+
+
+def _call_id() -> str:
+    return "".join(secrets.choice(_ID_CHARS) for _ in range(9))

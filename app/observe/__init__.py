@@ -1,0 +1,1 @@
+"""Logs and metrics. Both read a turn's record, and neither holds a prompt, an answer or a key."""

@@ -1,0 +1,117 @@
+"""Prometheus metrics. Label values come from the config and from fixed sets, never from a caller."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from app.core.report import Gate
+from app.engine.record import Record
+
+if TYPE_CHECKING:
+    from app.engine.gateway import Gateway
+
+_SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 300, 600)
+_RATIOS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
+NO_MODEL = NO_DECISION = "none"
+
+
+class Metrics:
+    def __init__(self, gateway: "Gateway") -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        registry.register(_State(gateway))
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"meshgate_{name}", meaning, labels, registry=registry)
+
+        def by_model(name: str, meaning: str, buckets: tuple[float, ...]) -> Histogram:
+            return Histogram(f"meshgate_{name}", meaning, ["model"], buckets=buckets, registry=registry)
+
+        # Finding a labelled series costs more than counting in it, so each is looked up once.
+        self._requests = cache(
+            counter("requests", "Requests for a turn.", "model", "decision", "status").labels
+        )
+        self._gate = cache(counter("gate", "Mesh turns, by what became of the gate.", "outcome").labels)
+        self._calls = cache(counter("worker_calls", "Workers' parts in turns.", "worker", "status").labels)
+        self._tokens = cache(
+            counter("worker_tokens", "Tokens spent, estimated where not reported.", "worker", "kind").labels
+        )
+        self._wins = cache(
+            counter("worker_wins", "Mesh turns in which a worker's reply shipped.", "worker").labels
+        )
+        self._duration = cache(
+            by_model("request_duration_seconds", "Time to the end of a turn.", _SECONDS).labels
+        )
+        self._first_token = cache(
+            by_model("time_to_first_token_seconds", "Time until the caller has text.", _SECONDS).labels
+        )
+        self._dissent = cache(
+            by_model("dissent_ratio", "Dissent of turns with two or more voters.", _RATIOS).labels
+        )
+        for outcome in Gate:
+            self._gate(outcome.value)  # a series that starts at 0 lets `rate` see its first event
+
+    def count_turn(self, record: Record) -> None:
+        report, model = record.report, record.model
+        self._requests(model, report.decision or NO_DECISION, record.status).inc()
+        self._duration(model).observe(report.latency_ms / 1000)
+        if report.winner:
+            self._first_token(model).observe(record.first_token_s)
+        if report.dissent_ratio is not None:
+            self._dissent(model).observe(report.dissent_ratio)
+        if not record.direct:
+            self._gate(report.gate.value).inc()
+            if report.winner:
+                self._wins(report.winner).inc()
+        for worker in report.workers:
+            self._calls(worker.name, worker.status).inc()
+        for name, usage in record.spent:
+            self._tokens(name, "prompt").inc(usage.prompt_tokens)
+            self._tokens(name, "completion").inc(usage.completion_tokens)
+
+    def count_refusal(self, status: int) -> None:
+        """A request that never became a turn."""
+        self._requests(NO_MODEL, NO_DECISION, status).inc()
+
+
+class _State(Collector):
+    """What is true now, read when Prometheus asks."""
+
+    def __init__(self, gateway: "Gateway") -> None:
+        self._gateway = gateway
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        gateway, board = self._gateway, self._gateway.board
+        yield GaugeMetricFamily(
+            "meshgate_turns_in_flight", "Turns that are running or paused.", len(gateway.runs)
+        )
+        yield GaugeMetricFamily("meshgate_reviews_waiting", "Turns paused for a verdict.", len(board.reviews))
+        yield GaugeMetricFamily("meshgate_subscribers", "Open event streams.", len(board.results.subscribers))
+        if board.shared is not None:
+            yield GaugeMetricFamily(
+                "meshgate_redis_up", "Whether this replica is sharing through Redis.", board.shared
+            )
+
+        up = GaugeMetricFamily(
+            "meshgate_worker_up", "Whether a worker is reachable and healthy.", labels=["worker"]
+        )
+        for worker in gateway.pool.workers.values():
+            up.add_metric([worker.name], worker.is_up)
+        labels = ["model", "worker"]
+        strong = GaugeMetricFamily(
+            "meshgate_strong_worker", "1 for the strong worker of each mesh.", labels=labels
+        )
+        track = GaugeMetricFamily(
+            "meshgate_worker_track_record", "How often another worker lately backed this one.", labels=labels
+        )
+        for mesh in gateway.pool.meshes.values():
+            if not mesh.direct and mesh.lineup.strong:
+                strong.add_metric([mesh.name, mesh.lineup.strong.name], 1)
+            for name, score in mesh.track.scores.items():
+                track.add_metric([mesh.name, name], score)
+        yield from (up, strong, track)
