@@ -1,0 +1,1 @@
+"""The HTTP face of the gateway. Routes parse, call the engine and render."""

@@ -1,0 +1,129 @@
+"""What a wire format must provide, and the parts that the formats share."""
+
+import time
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Literal
+
+import msgspec
+from msgspec import Struct
+
+from app.core.history import as_object
+from app.core.reply import ToolCall
+from app.core.report import Report
+from app.core.request import Request
+from app.engine.record import Shipped
+from app.errors import GatewayError
+
+Json = dict[str, Any]
+encode = msgspec.json.encode
+
+
+class Exchange(ABC):
+    """A request and its response in one format. A stream is `open`, `relay`s, then `close` or `fail`."""
+
+    path: ClassVar[str]
+    body_type: ClassVar[type[Struct]]
+    request: Request
+
+    def __init__(self, body: bytes) -> None:
+        """Raises `ValueError` for a request that is malformed or cannot be honoured."""
+        self.request = self.read(body)
+        self.id = ""
+        self.created = int(time.time())
+        self._reasoning_sent = self._text_sent = 0
+
+    @abstractmethod
+    def read(self, body: bytes) -> Request: ...
+
+    @abstractmethod
+    def whole(self, shipped: Shipped, report: Report) -> Json: ...
+
+    @classmethod
+    def error_body(cls, error: GatewayError) -> Json:
+        kind = (
+            "server_error"
+            if error.status >= 500
+            else "rate_limit_error"
+            if error.status == 429
+            else "invalid_request_error"
+        )
+        return {"error": {"message": error.message, "type": kind, "param": None, "code": error.code}}
+
+    @abstractmethod
+    def open(self) -> bytes: ...
+
+    @abstractmethod
+    def heartbeat(self) -> bytes:
+        """An event, since some agents do not take a comment for a sign of life."""
+
+    @abstractmethod
+    def fail(self, error: GatewayError, report: Report) -> bytes: ...
+
+    def relay(self, reasoning: str, text: str) -> bytes:
+        self._reasoning_sent += len(reasoning)
+        self._text_sent += len(text)
+        return self._delta(reasoning, text)
+
+    def close(self, shipped: Shipped, report: Report) -> bytes:
+        """Whatever was not relayed, and the end."""
+        reasoning, text = (
+            shipped.reply.reasoning[self._reasoning_sent :],
+            shipped.reply.text[self._text_sent :],
+        )
+        return (self._delta(reasoning, text) if reasoning or text else b"") + self._end(shipped, report)
+
+    @abstractmethod
+    def _delta(self, reasoning: str, text: str) -> bytes: ...
+
+    @abstractmethod
+    def _end(self, shipped: Shipped, report: Report) -> bytes: ...
+
+
+BlockKind = Literal["reasoning", "text"]
+
+
+class BlockExchange(Exchange):
+    """A format whose reply is a list of blocks, each of which a stream starts, extends and stops."""
+
+    shows_reasoning = True
+
+    def __init__(self, body: bytes) -> None:
+        super().__init__(body)
+        self.blocks: list[Json] = []
+        """Those that are complete."""
+        self._kind: BlockKind | None = None
+        self._parts: list[str] = []
+
+    @abstractmethod
+    def _start_block(self, kind: BlockKind) -> bytes: ...
+
+    @abstractmethod
+    def _extend_block(self, kind: BlockKind, text: str) -> bytes: ...
+
+    @abstractmethod
+    def _stop_block(self, kind: BlockKind, text: str) -> bytes:
+        """Also adds it to `blocks`."""
+
+    def _delta(self, reasoning: str, text: str) -> bytes:
+        frames = self._write("reasoning", reasoning) if reasoning and self.shows_reasoning else b""
+        return frames + self._write("text", text) if text else frames
+
+    def _write(self, kind: BlockKind, text: str) -> bytes:
+        frames = b"" if kind == self._kind else self._leave_block() + self._start_block(kind)
+        self._kind = kind
+        self._parts.append(text)
+        return frames + self._extend_block(kind, text)
+
+    def _leave_block(self) -> bytes:
+        frames = self._stop_block(self._kind, "".join(self._parts)) if self._kind else b""
+        self._kind, self._parts = None, []
+        return frames
+
+
+def named_event(event: Json) -> bytes:
+    return b"event: %b\ndata: %b\n\n" % (event["type"].encode(), encode(event))
+
+
+def arguments_of(call: ToolCall) -> Json:
+    """For a format that sends arguments as an object. Only a direct call's can be broken."""
+    return msgspec.json.decode(as_object(call.arguments), type=Json)

@@ -1,0 +1,74 @@
+"""The routes that describe the gateway: its models, its workers' health, probes and metrics."""
+
+import time
+
+from fastapi import FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from app.api.formats.base import Json
+from app.api.http import json_response
+from app.engine.gateway import Gateway
+from app.engine.pool import Mesh
+
+
+def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
+    started = int(time.time())
+
+    def listing(mesh: Mesh) -> Json:
+        context = mesh.context_length
+        # goose reads `meta.n_ctx`, which is llama.cpp's name for it, and ignores the others.
+        sizes = {"context_length": context, "meta": {"n_ctx": context} if context else {}}
+        return {"id": mesh.name, "object": "model", "created": started, "owned_by": "meshgate", **sizes}
+
+    @app.get("/v1/models")
+    async def models() -> Response:
+        """The meshes, then the workers."""
+        return json_response(
+            {"object": "list", "data": [listing(mesh) for mesh in gateway.pool.meshes.values()]}
+        )
+
+    @app.get("/v1/models/{model:path}")
+    async def model(model: str) -> Response:
+        return json_response(listing(gateway.mesh(model)))
+
+    @app.get("/v1/mesh/status")
+    async def status(request: Request) -> Response:
+        """Each mesh with its workers' tiers, health and track records."""
+        meshes = [_describe(mesh) for mesh in gateway.pool.meshes.values() if not mesh.direct]
+        return json_response(
+            {"admin": request.state.caller.admin, "turns_in_flight": len(gateway.runs), "meshes": meshes}
+        )
+
+    @app.get("/healthz")
+    async def healthz() -> Response:
+        """The process is up."""
+        return json_response({"status": "ok"})
+
+    @app.get("/readyz")
+    async def readyz() -> Response:
+        """Some worker is reachable, and the gateway is not shutting down."""
+        if gateway.ready:
+            return json_response({"status": "ready"})
+        return json_response({"status": "shutting_down" if gateway.draining else "no_worker"}, 503)
+
+    @app.get("/metrics")
+    async def metrics() -> Response:
+        return Response(generate_latest(gateway.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _describe(mesh: Mesh) -> Json:
+    workers = [
+        {
+            "name": member.name,
+            "tier": member.tier,
+            "strong": member.rank == 0,
+            "params_b": member.params_b,
+            "context_length": worker.context_length,
+            "up": worker.is_up,
+            "in_flight": worker.in_flight,
+            "track_record": mesh.track.scores.get(member.name),
+        }
+        for member, worker in zip(mesh.lineup.members, mesh.workers.values(), strict=True)
+    ]
+    policy = mesh.policy.model_dump(exclude={"workers"})
+    return {"name": mesh.name, "gate_armed": mesh.gate_is_armed, "policy": policy, "workers": workers}

@@ -1,0 +1,69 @@
+"""The `meshgate` command. Each subcommand's module is imported only when it runs, so that help is instant."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from app import __version__
+from app.errors import UserError
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="meshgate",
+        description="Ask several models at once, and get one answer with a measure of dissent.",
+    )
+    parser.add_argument("--version", action="version", version=f"meshgate {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, module: str, purpose: str, *, pool: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=purpose, description=purpose)
+        sub.set_defaults(module=module)
+        if pool:
+            sub.add_argument("--config", type=Path, metavar="FILE", help="default: config.toml, if present")
+            sub.add_argument(
+                "--upstream",
+                action="append",
+                default=[],
+                metavar="URL",
+                help="add every chat model at this base URL; may be repeated",
+            )
+        return sub
+
+    serve = command("serve", "serve", "run the gateway", pool=True)
+    serve.add_argument("--host", help="default: 127.0.0.1; any other needs API keys")
+    serve.add_argument("--port", type=int, help="default: 8400")
+
+    demo = command("demo", "demo", "download three small local models and serve them as a mesh")
+    demo.add_argument("--tiny", action="store_true", help="use only the two smaller models")
+    demo.add_argument("--port", type=int, help="default: 8400")
+
+    command("check", "check", "validate the config and try each worker", pool=True)
+
+    ask = command("ask", "ask", "ask a running gateway, and show each worker's vote")
+    ask.add_argument("prompt", metavar="PROMPT")
+    ask.add_argument("--url", default="http://127.0.0.1:8400", help="default: %(default)s")
+    ask.add_argument("--model", default="mesh", help="default: %(default)s")
+    ask.epilog = "A key, if the gateway wants one, is read from MESHGATE_API_KEY."
+
+    evaluate = command(
+        "eval", "evaluate", "score each model and strategy on recorded answers or a live pool", pool=True
+    )
+    evaluate.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    evaluate.add_argument("--pools", type=Path, metavar="FILE", help="default: pools.json beside the answers")
+    evaluate.add_argument("--out", type=Path, metavar="FILE", help="where a live run records its answers")
+    evaluate.add_argument("--json", action="store_true", help="print JSON for scripts")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        return int(importlib.import_module(f"app.cli.{args.module}").run(args))
+    except UserError as error:
+        print(f"meshgate: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

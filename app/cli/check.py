@@ -1,0 +1,47 @@
+"""`meshgate check`"""
+
+import argparse
+import asyncio
+
+from app.cli.process import run_async, settings_for
+from app.cli.show import say, show_pool
+from app.config.schema import Settings
+from app.core.reply import Fault
+from app.engine.gateway import Gateway
+from app.engine.monitor import probe
+from app.upstream.worker import Worker
+
+# Long enough for a server that loads a model on demand.
+_TRY_S = 60
+_ADVICE = {
+    Fault.UNREACHABLE: "is the server running at its base_url?",
+    Fault.UNAUTHORIZED: "check api_key_env and the account's credit",
+    Fault.UPSTREAM_ERROR: "check the base_url and the model's name",
+    Fault.SILENT: f"no token in {_TRY_S} s",
+}
+
+
+def run(args: argparse.Namespace) -> int:
+    return run_async(_check(settings_for(args)))
+
+
+async def _check(settings: Settings) -> int:
+    async with Gateway(settings).running() as gateway:
+        pool, clock = gateway.pool, asyncio.get_running_loop().time
+        say("The config is valid.")
+
+        async def attempt(worker: Worker) -> str:
+            started = clock()
+            if failure := await probe(gateway.client, worker, _TRY_S):
+                return (
+                    f"FAILED, {failure.fault}: {failure.detail or _ADVICE.get(failure.fault, 'see its log')}"
+                )
+            return f"ok, {clock() - started:.2f} s"
+
+        states = dict(
+            zip(pool.workers, await asyncio.gather(*map(attempt, pool.workers.values())), strict=True)
+        )
+        await pool.discover()  # a server may say more of a model now that it has loaded it
+        show_pool(pool, states)
+        whole = all(source.models for source in pool.sources.values() if source.wanted is None)
+        return 0 if states and whole and all(state.startswith("ok") for state in states.values()) else 1

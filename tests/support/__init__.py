@@ -1,0 +1,1 @@
+"""Scripted model servers and gateways for tests and benchmarks."""
