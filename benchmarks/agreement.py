@@ -20,7 +20,7 @@ TYPICAL_BYTES, TYPICAL_LIMIT_MS = 2_000, 1
 HUGE_BYTES, HUGE_LIMIT_MS = 200_000, 200
 SUM = "A shop sells 12 boxes of 8 pens. How many pens is that?"
 WHY = "Why do leaves change colour?"
-VOCABULARY = """the of a and is to in that because not leaves light autumn green pigment chlorophyll trees cold
+VOCABULARY = """the of a and is to in that because not leaves light autumn green pigment chlorophyll trees
     sugar breaks down yellow red days shorter water stored winter cells slowly making visible more when"""
 
 

@@ -54,6 +54,10 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("files", nargs="+", type=Path, metavar="FILE")
     evaluate.add_argument("--pools", type=Path, metavar="FILE", help="default: pools.json beside the answers")
     evaluate.add_argument("--out", type=Path, metavar="FILE", help="where a live run records its answers")
+    evaluate.add_argument("--mesh", default="mesh", help="whose workers and policy; default: %(default)s")
+    evaluate.add_argument(
+        "--concurrency", type=int, default=1, metavar="N", help="questions asked at once; default: 1"
+    )
     evaluate.add_argument("--json", action="store_true", help="print JSON for scripts")
     return parser
 
