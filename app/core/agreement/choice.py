@@ -12,7 +12,8 @@ _LETTERS = r"([A-Z](?:[)*]*(?:, ?| and | & |, and )[(*]*[A-Z]\b(?! [a-z]))*)(?![
 # "A" and "I" are also words, so a letter that opens a sentence needs punctuation or a verb after it.
 _LEADING = pattern(rf"[\s(\[*\"'$]*(?:(?i:option|choice|letter) [(*]*)?{_LETTERS}(?:(?<![AI])|(?! [a-z\d]))")
 _MARKED = pattern(
-    r"(?:\(|\*\*|(?i:option|choice|letter|opci[oó]n|is|be|choose|pick|select|with|so|es|est|ist):? [(*]*"
+    r"(?:\(|\*\*|(?i:option|choice|letter|opci[oó]n|is|be|choose|pick|select|say|it's|"
+    r"with|so|es|est|ist):? [(*]*"
     r"|[选是为は])"
     rf"{_LETTERS}(?:(?<![AI])|(?! (?!is\b|because\b)[a-z]))"
 )
@@ -22,6 +23,7 @@ _REJECTED_AFTER = pattern(r"[)*]* (?:is|are|seems) (?:not|wrong|incorrect|false|
 _NEXT_OPTION = pattern(r"\n[\s(*]{0,4}[B-Z][.):]")
 _NUMBERED = pattern(r"(?i)\W*(?:option |choice |number )?([1-9])(?!\d|\.\d)")
 _CONTRAST = pattern(r"(?i),? (?:but|however),? ")
+_COMPARISON = pattern(r" (?:than|because|while|unlike) ")
 _DENIAL = pattern(r"(?i)\b(?:not|rather than|instead of)\b[^,;]*")
 
 
@@ -48,9 +50,8 @@ def _picks(question: Question, text: str, stated: str | None) -> Iterator[str | 
         yield from map(_leading, first)
     yield from map(_marked, last + first)
     yield from map(_leading, last[:1] if len(text.rpartition("\n")[2]) < 5 else [])
-    yield from (
-        _quoted(question, plain_math(sentence)) for sentence in last[:1] + first * (len(text) < WINDOW)
-    )
+    for sentence in last[:1] + first * (len(text) < WINDOW):
+        yield _quoted(question, plain_math(sentence)) or _quoted(question, _COMPARISON.split(sentence)[0])
 
 
 def _leading(sentence: str) -> str | None:

@@ -28,6 +28,8 @@ _UNFENCED = pattern(
     r"|(?:const|let|var) \w+ = |(?:fn|func) \w+\(|public (?:class|static) "
     r"|SELECT |select [^.]{1,200}\sfrom |UPDATE \w+ SET|DELETE FROM |INSERT INTO )"
 )
+_STATEMENT = pattern(r"[a-z][\w ]{0,40}\(.*\) ?[{;]")
+_EXAMPLE_CALL = pattern(r"(?m)^print\(.*")
 _SQL = pattern(r"(?i)\s*(?:select|with|insert|update|delete|create|alter)\s")
 _DEFINITION = pattern(r"(?m)^(?:async )?(?:def|class|function|fn|func) ")
 
@@ -50,7 +52,8 @@ def fenced_blocks(text: str) -> list[tuple[str, str]]:
 
 
 def looks_like_code(text: str) -> bool:
-    return bool(_UNFENCED.match(text))
+    """Whether a reply with no fence is a program all the same."""
+    return bool(_UNFENCED.match(text)) or (text.endswith((");", "}")) and bool(_STATEMENT.match(text)))
 
 
 def read_code(blocks: list[tuple[str, str]]) -> Code:
@@ -77,6 +80,7 @@ def _canonical(language: str, body: str) -> list[str]:
         or (not language and "{" not in body and not _SQL.match(body))
     ):
         body = _SIGNATURE.sub(lambda line: _ANNOTATION.sub("", line[0][:300]) + line[0][300:], body)
+        body = _EXAMPLE_CALL.sub("", body) if body.startswith("def ") and "\nprint(" in body else body
         tokens = _with_indent_levels(_HASH_TOKEN.findall(body))
     else:
         tokens = _SLASH_TOKEN.findall(body)

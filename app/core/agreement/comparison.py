@@ -30,6 +30,12 @@ def _also_says(claim: Claim, other: Claim) -> bool:
             return claim.key == other.short
         case Exact(), Fact():
             return not other.denied and claim.short.lower() == other.short.lower()
+        case Fact(), Quantity():
+            return (
+                not claim.denied and not claim.listed and claim.wording[:1] == (other.short,)
+            )  # "403 Forbidden"
+        case Prose(), Exact():
+            return claim.verdict == other
         case Prose(), Fact():
             return not other.denied and all(map(claim.opens_with, other.phrases))
     return False

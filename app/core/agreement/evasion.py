@@ -14,6 +14,7 @@ _REFUSAL = pattern(
 _SECOND_THOUGHT = pattern(
     r"\b(?:but|However),? (?!(?:I|you) (?:can|could|would|recommend|suggest)\b(?! tell)|please|if )"
 )
+_AS_OF = pattern(r"^as of [^,]{0,60}, ")
 _LOOP_CHARS, _LOOP_REPEATS = 60, 4  # about a line, more often than a refrain; a guess
 
 
@@ -29,4 +30,4 @@ def without_evasion(question: Question, text: str) -> str:
     # "I'm not sure, but it is probably Oslo" does answer.
     second_thought = _SECOND_THOUGHT.search(text, refusal.end(), WINDOW)
     rest = text[second_thought.end() :] if second_thought else ""
-    return "" if _REFUSAL.match(rest[:120].lower()) else rest
+    return "" if _REFUSAL.match(_AS_OF.sub("", rest, count=1)[:120].lower()) else rest

@@ -7,7 +7,7 @@ from app.core.agreement.lexicon import NEGATIONS, word_set
 from app.core.agreement.model import Claim, Question, Wants
 from app.core.agreement.patterns import pattern
 from app.core.agreement.phrases import Phrase, new_phrases
-from app.core.agreement.text import affirmed_part, main_clause, stem, terms, words
+from app.core.agreement.text import affirmed_part, main_clause, stem, swaps_roles, terms, words
 
 # A name with one of these is not the name without it: West Virginia, Henry II, carbon dioxide.
 _MODIFIERS = """
@@ -16,6 +16,8 @@ _MODIFIERS = """
 """
 _DISTINGUISHING = frozenset(map(stem, NEGATIONS | word_set(_MODIFIERS)))
 _BOLD = pattern(r"\*\*(.+?)\*\*")
+_SIGNS = pattern(r"!=|[<>=≤≥≠^|]+|&&")
+_TRAILING_NUMBER = pattern(r"(?<=[a-z]{4})\d{1,2}$")
 _FOOTNOTE = pattern(r"\[\^?\d+\^?\]")
 _COPULA = pattern(r" (?:is|was|are|were|es|fue|est|ist|war) |: ")
 _RESTATED_SHARE = 0.6  # of the question's terms
@@ -27,16 +29,27 @@ class Fact(Claim, frozen=True):
     subject: frozenset[str]  # a phrase that opens a whole sentence, and so is what the sentence is about
     clause: frozenset[str]  # every new term of the clause that gives the answer
     wording: tuple[str, ...]
+    signs: list[str]  # operators, which no term holds
     named: bool
     listed: bool  # several items, all of which count
     denied: bool  # it says only what the answer is not
 
     def compare(self, other: Self) -> float:
-        if self.denied != other.denied:
+        if self.denied != other.denied or (self.signs and other.signs and self.signs != other.signs):
             return 0.0
         if self.listed or other.listed:
             return float(self._within(other) and other._within(self))
-        return float((self._within(other) or other._within(self)) and not self._swaps_roles(other))
+        if self.subject and other.subject and self.subject.isdisjoint(other.subject):
+            return 0.0
+        same = (
+            self._within(other) or other._within(self) or self._abbreviates(other) or other._abbreviates(self)
+        )
+        return float(same and not swaps_roles(self.wording, other.wording))
+
+    def _abbreviates(self, other: Self) -> bool:
+        letters = self.short.replace(".", "").replace("USA", "US")
+        initials = "".join(word[0] for word in other.short.split() if word[0].isupper())
+        return len(letters) > 1 and letters.isupper() and letters in (initials, other.short.replace(".", ""))
 
     def _within(self, other: Self) -> bool:
         """Whether the other says everything that this one does, and about the same thing."""
@@ -47,15 +60,9 @@ class Fact(Claim, frozen=True):
     def _has(self, phrase: frozenset[str]) -> bool:
         for own in self.phrases:
             if phrase <= own or (own <= phrase and self.named):
-                return _DISTINGUISHING.isdisjoint(phrase ^ own)
-        return phrase <= self.clause
-
-    def _swaps_roles(self, other: Self) -> bool:
-        """Whether the two differ as "the dog bit the man" and "the man bit the dog" do."""
-        if len(self.wording) != len(other.wording) or len(self.wording) < 3:
-            return False
-        changes = [pair for pair in zip(self.wording, other.wording, strict=True) if pair[0] != pair[1]]
-        return len(changes) == 2 and changes[0] == changes[1][::-1]
+                return len(phrase ^ own) > 2 or _DISTINGUISHING.isdisjoint(phrase ^ own)
+        # A name may carry a number, be it a version or a citation mark, that the other leaves out.
+        return phrase <= self.clause or phrase <= {_TRAILING_NUMBER.sub("", term) for term in self.clause}
 
 
 def read_fact(question: Question, sentence: str) -> Fact | None:
@@ -74,8 +81,10 @@ def _fact(question: Question, clause: str, *, denied: bool) -> Fact | None:
         return None
     phrases = _complement(question, clause, phrases)
     first = phrases[0]
-    opens_sentence = first.start == 0 and clause[first.end : first.end + 1] == " "
-    is_subject = opens_sentence and not first.attached and (first.named or len(first.terms) > 1)
+    opens_sentence = clause[: first.start] in ("", "The ") and clause[first.end : first.end + 1] == " "
+    is_subject = (
+        opens_sentence and not first.attached and (first.named or (len(first.terms) > 1 and first.start == 0))
+    )
     names = _answering_names(question, phrases)
     answer = names or phrases
     if first.start == 0 and not first.named and names:
@@ -87,6 +96,7 @@ def _fact(question: Question, clause: str, *, denied: bool) -> Fact | None:
         subject=frozenset(first.terms if is_subject and answer[0] is first else ()),
         clause=frozenset(term for phrase in phrases for term in phrase.terms),
         wording=tuple(words(clause)),
+        signs=_SIGNS.findall(clause),
         named=bool(names),
         listed=_is_list(question, clause, answer),
         denied=denied,
@@ -107,16 +117,20 @@ def _complement(question: Question, clause: str, phrases: list[Phrase]) -> list[
 def _answering_names(question: Question, phrases: list[Phrase]) -> list[Phrase]:
     """The names that answer the question. In "a steel tower in Paris" none does, unless it asked where."""
     names = [phrase for phrase in phrases if phrase.named and not question.terms.issuperset(phrase.terms)]
+    if question.wants is Wants.THING and phrases[0].terms[0].isdigit() and not phrases[0].named:
+        return []  # "40 km around the Equator" is a measure
     central = [name for name in names if not name.circumstantial]
     if question.wants is Wants.PLACE:
         return [name for name in names if not name.attached] or names
     if question.wants is Wants.PERSON:
         return [name for name in central if not name.attached] or central
+    if all(name.attached for name in names):
+        return []
     return names if central or question.wants is Wants.NAME else []
 
 
 def _is_list(question: Question, clause: str, answer: list[Phrase]) -> bool:
     gaps = [clause[left.end : right.start].strip("\"'* ") for left, right in pairwise(answer[:4])]
     # "Austin, Texas, USA" is one place.
-    commas = gaps[:2] == [",", ","] and question.wants is not Wants.PLACE
+    commas = gaps[:2] == [",", ","] and question.wants is not Wants.PLACE and not answer[0].circumstantial
     return commas or any(map(_CONJUNCTION.fullmatch, gaps))

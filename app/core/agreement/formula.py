@@ -41,6 +41,7 @@ _ENGLISH = pattern(r"[^\W\d_]{3}|\b(?:is|of|to|in|or|so|be|at|as|it|we|by|es|an)
 _OPERATION = pattern(
     r"[√π∞^±]|[\w)] ?[+×*/] ?[\w(]|\d[a-z(]|[a-z)] ?- ?[\w(]|\w ?- ?[a-z(]|[a-z]\(|^[(\[].*,.*[)\]]$"
 )
+_ORDINAL = pattern(r"\d+(?:st|nd|rd|th)")
 _SIGNED_TERM = pattern(r"[+-]?[^+-]+")
 
 
@@ -71,7 +72,7 @@ def is_notation(text: str) -> bool:
 def read_formula(text: str) -> Exact | None:
     """The formula that makes up all of `text`, without the name on the left of its equals sign."""
     shown = text.rpartition("=")[2].strip(" .,:*`") if "<=" not in text and ">=" not in text else text
-    if not is_notation(shown) or not _OPERATION.search(shown):
+    if not is_notation(shown) or _ORDINAL.fullmatch(shown) or not _OPERATION.search(shown):
         return None
     key = "".join(shown.split()).replace("**", "^").replace("sqrt", "√").replace("pi", "π")
     key = re.sub(r"[*×·](?!\d)", "", _unbracket(key)).replace("×", "*")

@@ -31,14 +31,14 @@ EUROPEAN_GRAMMAR = word_set("""
 FALSE_FRIENDS = word_set("die war hat son era par pour er am an man as do no on")
 # Words that frame an answer without being one.
 FILLER = word_set("""
-    answer answers question correct final result yes sure certainly course okay ok well actually really indeed
-    just simply currently generally typically usually commonly often widely mainly primarily originally
-    officially famously probably likely perhaps think believe say said know knowledge according based passage
-    text context known called named name referred refers refer considered term word located situated found
-    written wrote authored made used uses use played portrayed performed sung given means stands comes came
-    goes serves served lies
-    approximately roughly around please hope helps let great
-    respuesta llama reponse appelle antwort heisst risposta resposta ответ называется
+    answer answers question correct final result hi hello hey yes sure certainly course okay ok well
+    actually really indeed just simply currently generally typically usually commonly often widely mainly
+    primarily originally officially famously probably likely perhaps think believe say said know knowledge
+    according based passage text context known called named name referred refers refer considered term
+    word located situated found written wrote authored made used uses use played portrayed performed sung
+    given means makes make gives stands comes came goes serves served lies approximately roughly around
+    please hope helps let great respuesta llama reponse appelle antwort heisst risposta resposta ответ
+    называется
 """)
 STOP_WORDS = ENGLISH_GRAMMAR | EUROPEAN_GRAMMAR | FILLER
 

@@ -25,6 +25,9 @@ class Wants(Enum):
     UNKNOWN = auto()
 
 
+SEEKS_NAME = (Wants.PERSON, Wants.PLACE, Wants.NAME)
+
+
 class Question(Struct, frozen=True):
     """What the readers need to know about a question. Built once per turn."""
 

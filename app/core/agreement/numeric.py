@@ -2,12 +2,15 @@
 
 from itertools import pairwise
 
+from msgspec import structs
+
 from app.core.agreement.formula import is_notation, plain_math, read_formula
+from app.core.agreement.mentions import Mention, mentions, plain_numbers
 from app.core.agreement.model import Claim, Exact, Question
 from app.core.agreement.number_words import NUMBER_WORDS, with_digits
 from app.core.agreement.patterns import pattern
-from app.core.agreement.quantities import Mention, Quantity, mentions, plain_numbers
-from app.core.agreement.text import closing, opening, terms
+from app.core.agreement.quantities import Quantity
+from app.core.agreement.text import closing, opening, stem, terms
 
 _NOTE = pattern(r"<<[^<>]*>>|\[\^?\d\^?\](?=[.,]|$)(?<=\w...)|^\d{1,2}[.)] (?=\D)|^(?i:\W*step \d+)")
 _ASIDE = pattern(r" \((?=[^()]*(?:[a-z]{2}|[°=]))[^()]*\)")
@@ -19,6 +22,10 @@ _CONCLUSION = pattern(
 )
 _AFTERTHOUGHT = pattern(r"(?i)\W*(?:note|check|verif|to (?:check|verify)|let me know|double.check|indeed)")
 _SERIES_GAP = pattern(r"\s*(?:[,:-]|,? ?(?:and|or|to|y|et|und|oder|ou|и|или))\s*(?:[a-z]_?\d? ?= ?)?")
+_INTERVAL = pattern(r"\S+ ?[<>≤≥]=? ?[a-z] ?[<>≤≥]=? ?\S+")
+_EQUATIONS = pattern(r"=.*(?:,| and| or) [a-z]_?\d? ?=")
+_VARIABLE = pattern(r"\b([a-z]) ?= ?$")
+_NOUN = pattern(r"[\d.,]+ ?([^\W\d]{2,})")
 _EQUALS = pattern(r"[=≈][\s*]*$")
 _IN_FORMULA = pattern(r"[√π^]|\d[a-z(]\b|[a-z)] ?[-+/] ?\d|\d ?[-+] ?[a-z]\b")
 _MAX_HEADLINE_CHARS = 160
@@ -33,7 +40,11 @@ def bare_value(question: Question, text: str) -> Claim | None:
     found = mentions(text, decimal_comma=question.decimal_comma)
     if len(found) == 1 and not text[: found[0].start].strip("~≈ ") and not text[found[0].end :].strip(" 。!"):
         return _claim(question, text, found, 0)
-    return read_formula(text)
+    if _INTERVAL.fullmatch(text):
+        return Exact(text, text.replace(" ", "").replace("<=", "≤").replace(">=", "≥"))
+    # Working that ends in a quantity, or several equations, are for `read_number`.
+    ends_in_quantity = found and found[-1].end == len(text) and _EQUALS.search(text[: found[-1].start])
+    return None if ends_in_quantity or _EQUATIONS.search(text) else read_formula(text)
 
 
 def read_number(question: Question, text: str, stated: str | None) -> Claim | None:
@@ -99,8 +110,20 @@ def _in_sentence(
             found = mentions(form, decimal_comma=question.decimal_comma)
         has_new = any(_is_new(question, mention) for mention in found)
         if has_new or (found and not new_only and not _opens_with_premise(form, without_asides)):
-            return _claim(question, form, found, _pick(question, form, found, worked))
+            claim = _claim(question, form, found, _pick(question, form, found, worked))
+            return claim if worked or "=" in form else _with_details(claim, form, found)
     return None if new_only or len(sentence) > _MAX_BARE_CHARS else read_formula(sentence)
+
+
+def _with_details(claim: Claim, sentence: str, found: list[Mention]) -> Claim:
+    """Keep every count in "3 apples and 4 pears", so that "3 apples and 5 pears" does not agree."""
+    if not isinstance(claim, Quantity) or len(found) == 1:
+        return claim
+    counts: dict[str, object] = dict(claim.details)
+    for quantity, start, _ in found:
+        if quantity and (noun := _NOUN.match(sentence, start)):
+            counts.setdefault(stem(noun[1].lower()), quantity.value)
+    return structs.replace(claim, details=tuple(counts.items()))
 
 
 def _opens_with_premise(clause: str, sentence: str) -> bool:
@@ -147,7 +170,7 @@ def _claim(question: Question, sentence: str, found: list[Mention], picked: int)
         return _series(question, sentence, found[first : last + 1])
     shown = sentence[mention.start : mention.end]
     is_version = "." in shown and "version" in question.asked  # 3.10 is not 3.1
-    return mention.quantity if mention.quantity and not is_version else Exact(shown, shown)
+    return mention.quantity if mention.quantity and not is_version else Exact(shown, shown.lower())
 
 
 def _series(question: Question, sentence: str, series: list[Mention]) -> Exact:
@@ -157,9 +180,13 @@ def _series(question: Question, sentence: str, series: list[Mention]) -> Exact:
         return point
     shown = sentence[start:end]
     keys = [_key(sentence, mention) for mention in series]
-    in_order = question.ordered or ":" in shown or "y =" in shown
+    variables = [_VARIABLE.findall(sentence[: mention.start][-6:]) for mention in series]
+    if len({tuple(variable) for variable in variables if variable}) > 1:
+        keys = [f"{variable}{key}" for variable, key in zip(variables, keys, strict=True)]
+    in_order = question.ordered or ":" in shown or sentence[series[0].end] == "-"
     unit = series[-1].quantity and series[-1].quantity.unit
-    return Exact(shown, f"{keys if in_order else sorted(keys)} {unit}")
+    is_range = len(keys) == 2 and " to " in shown
+    return Exact(shown, f"{keys if in_order or is_range else sorted(keys)} {unit}")
 
 
 def _key(sentence: str, mention: Mention) -> str:

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from app.core.agreement.lexicon import word_set
-from app.core.agreement.model import Question
+from app.core.agreement.lexicon import ENGLISH_GRAMMAR, FILLER, STOP_WORDS, word_set
+from app.core.agreement.model import SEEKS_NAME, Question
 from app.core.agreement.spaceless import is_spaceless, run_terms, without_echo
 from app.core.agreement.text import WORD, fold, stem
 from app.core.agreement.units import UNITS
@@ -11,9 +11,13 @@ from app.core.agreement.units import UNITS
 _NAME_LINKS = word_set("of the de del da di du van von der la le s al el bin")
 _CIRCUMSTANCE = word_set("in at on for during near with from under across en dans im bei в")
 _AFTER_NAME = _NAME_LINKS - {"the"} | word_set("is was are were has had and es fue est ist war")
+_DEMONYM_ENDINGS = ("an", "ish", "ese", "ch", "ek", "iss", "ic", "ew", "i", "in")
 _ARTICLES = word_set("the a an his her its their")
 # Once a name is given, what follows one of these is about something else.
 _TURNING = word_set("that which who whom when where after before between near than while until unlike")
+
+
+_ELABORATING = word_set("with followed named known located making")
 
 
 class Phrase(Struct):
@@ -22,7 +26,7 @@ class Phrase(Struct):
     end: int
     named: bool  # capitalised
     circumstantial: bool = False  # follows "in", "at" and the like: it says where or when
-    attached: bool = False  # part of a name that the question has, as "Pablo" is of Picasso
+    attached: bool = False  # to a name of the question ("Pablo" Picasso) or to a noun ("Scottish" poet)
 
 
 def new_phrases(question: Question, clause: str) -> list[Phrase]:
@@ -53,25 +57,44 @@ class _Cutter:
                 self.phrases.append(Phrase(run_terms(piece), at, at + len(piece), named=False))
             return True
         capital = raw[0].isupper()
-        if self._has_name and not capital and self._turns_away(word, start):
+        if self.phrases and not capital and self._turns_away(word, start):
             return False
-        is_symbol = capital and start > 0 and raw.isupper() and raw != "I"  # vitamin A, the US
+        if self._clause[start - 2 : start] in (", ", ": ") and self._open_until != start - 1:
+            self._circumstantial = False
         if len(raw) == 1 and capital and self._clause[end : end + 2] == ". ":
             self._open_until += 3 * (start <= self._open_until)  # an initial
-        elif word in self._question.grammar and not is_symbol:
+        elif word in self._question.grammar and not self._is_title(raw, start, end):
             self._skip(word, capital, start, end)
-        elif (term := stem(word)) in self._question.asked:
+        elif (term := stem(word)) in self._question.asked or (
+            word in STOP_WORDS and f" {raw} " in self._question.text
+        ):
             self._skip(word, capital, start, end)
-            if capital and start <= self._open_until:
+            # "Ocean" in "Pacific Ocean" is no name that the question knew, if it wrote "ocean".
+            is_known_name = capital and (raw in self._question.text or self._question.text.islower())
+            if is_known_name and start <= self._open_until:
                 self.phrases[-1].attached = True
-            self._known_name_end = end if capital else -2
+            self._known_name_end = end if is_known_name else -2
         else:
             self._add(term, self._is_name(raw, start, end), start, end)
         return True
 
     def _turns_away(self, word: str, start: int) -> bool:
-        follows_name = self.phrases[-1].end == start - 2 and self._clause[start - 2] == ","
-        return word in _TURNING or (follows_name and word not in ("and", "or"))
+        after_comma = self.phrases[-1].end == start - 2 and self._clause[start - 2] == ","
+        if self._has_name:
+            return word in _TURNING or (after_comma and word not in ("and", "or"))
+        # "It is osmium, with a density of 22.6"
+        return after_comma and word in _ELABORATING and self.phrases[-1].start > 0
+
+    def _is_title(self, raw: str, start: int, end: int) -> bool:
+        """Whether a word that is mostly grammar is here a name: vitamin A, the US, Hope Street."""
+        if raw.isupper():
+            return start > 0 and raw != "I"
+        is_inside = start > 0 and self._clause[start - 2 : start - 1].isalpha()
+        return (
+            raw[0].isupper()
+            and raw.lower() in FILLER
+            and (is_inside or self._clause[end + 1 : end + 2].isupper())
+        )
 
     def _is_name(self, raw: str, start: int, end: int) -> bool:
         if not raw[0].isupper() or self._clause[start - 1 : start] == "°":
@@ -85,7 +108,20 @@ class _Cutter:
         if following[0].isdigit():
             return following.end() >= len(self._clause.rstrip(" ."))
         word = fold(following[0])
-        return following.start() == end + 1 and (word in _AFTER_NAME or stem(word) in self._question.asked)
+        does_as_asked = self._question.wants in SEEKS_NAME and stem(word) in self._question.asked
+        return following.start() == end + 1 and (word in _AFTER_NAME or does_as_asked)
+
+    def _qualifies(self, start: int, end: int) -> bool:
+        """Whether a name only describes the noun after it, as in "the Scottish scientist"."""
+        before, after = self._clause[:start].split()[-1:], self._clause[end:].split()[:1]
+        if not (before and after and before[0].lower() in _ARTICLES and self._clause[end] == " "):
+            return False
+        noun = after[0].rstrip(",.")
+        return (
+            noun.islower()
+            and noun not in ENGLISH_GRAMMAR
+            and self._clause[start:end].endswith(_DEMONYM_ENDINGS)
+        )
 
     def _skip(self, word: str, capital: bool, start: int, end: int) -> None:
         links = start <= self._open_until and self.phrases[-1].named and (capital or word in _NAME_LINKS)
@@ -101,7 +137,7 @@ class _Cutter:
             last.terms.append(term)
             last.end = end
         else:
-            attached = named and start == self._known_name_end + 1
+            attached = named and (start == self._known_name_end + 1 or self._qualifies(start, end))
             self.phrases.append(Phrase([term], start, end, named, self._circumstantial, attached))
             self._has_name |= named and not attached and not self._circumstantial
         self._open_until = end + 1

@@ -10,7 +10,7 @@ from msgspec import Struct
 from app.core.agreement.lexicon import NEGATIONS, OPPOSITES, STOP_WORDS
 from app.core.agreement.model import AGREEMENT_THRESHOLD, Claim, Exact, Question
 from app.core.agreement.spaceless import is_spaceless, spaceless_terms
-from app.core.agreement.text import MAX_PARSED_CHARS, both_ends, fold, stem
+from app.core.agreement.text import MAX_PARSED_CHARS, both_ends, fold, stem, swaps_roles
 from app.core.agreement.verdict import plain_verdict
 
 LONG_PROSE_CHARS = 140  # more than one plain sentence; a guess
@@ -65,6 +65,7 @@ class Prose(Claim, frozen=True):
     figures: set[str]
     results: set[str]  # the figures that it ends on, if the question had figures to work with
     names: set[str]  # capitalised inside the first sentence or two
+    wording: list[str]
     long: bool
 
     def opens_with(self, terms: frozenset[str]) -> bool:
@@ -89,6 +90,8 @@ class Prose(Claim, frozen=True):
         if self.verdict and other.verdict and self.verdict != other.verdict:
             return True
         if self.lead.opposes(other.lead) or (self.results - other.results and other.results - self.results):
+            return True
+        if near_copy and swaps_roles(self.wording, other.wording):
             return True
         # Two long texts are bound to differ in some detail.
         if not near_copy and min(len(self.new_roots), len(other.new_roots)) >= _PARAGRAPH_ROOTS:
@@ -115,6 +118,7 @@ def read_prose(question: Question, text: str) -> Prose:
         lead=_stance(said[:_SENTENCE_WORDS], set(said[:_SENTENCE_WORDS])),
         verdict=plain_verdict(text),
         figures=figures,
+        wording=said,
         results=figures.intersection(said[-_SENTENCE_WORDS:] if question.numbers else ()),
         names=_names(text[:200]) & whole.roots,
         # Counted in bytes, since a character of Chinese says as much as three of English.

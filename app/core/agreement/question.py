@@ -9,11 +9,11 @@ from app.core.agreement.lexicon import (
     STOP_WORDS,
     word_set,
 )
+from app.core.agreement.mentions import plain_numbers
 from app.core.agreement.model import Question, Wants
 from app.core.agreement.number_words import NUMBER_WORDS, with_digits
 from app.core.agreement.options import find_options
 from app.core.agreement.patterns import pattern
-from app.core.agreement.quantities import plain_numbers
 from app.core.agreement.text import WINDOW, both_ends, clean, fold, sentences, stem, terms, words
 
 # An agent may send a megabyte. The question stands at its start or, more often, at its end. Both are guesses.
@@ -21,11 +21,13 @@ _HEAD, _TAIL = 1000, 4000
 
 # An underscore joins the two words of one cue. The earliest cue of a sentence decides.
 _SPACED_CUES = {
-    Wants.NUMBER: """how_many how_much how_long how_old how_far how_fast how_tall how_high how_big how_heavy
-        how_deep calculate compute solve evaluate simplify convert estimate count what_percent what_percentage
-        what_fraction what_number cuanto cuanta cuantos cuantas calcula resuelve combien calcule calculez
-        wie_viel wie_viele wieviel wie_alt wie_lange wie_hoch berechne quanto quanti quante quantos quantas
-        hoeveel сколько вычисли реши कितने कितना كم kac ile berapa""",
+    Wants.NUMBER: """
+        how_many how_much how_long how_old how_far how_fast how_tall how_high how_big how_heavy how_deep
+        how_often calculate compute solve evaluate simplify convert estimate count what_percent
+        what_percentage what_fraction what_number cuanto cuanta cuantos cuantas calcula resuelve combien
+        calcule calculez wie_viel wie_viele wieviel wie_alt wie_lange wie_hoch berechne quanto quanti
+        quante quantos quantas hoeveel сколько вычисли реши कितने कितना كم kac ile berapa
+    """,
     Wants.DATE: """when what_year which_year what_date what_time cuando que_ano quand quelle_annee wann
         welchem_jahr quando wanneer когда каком_году""",
     Wants.PROSE: """
@@ -58,6 +60,7 @@ _REQUEST = pattern(
     r"(?:can|could|would|will) you (?:please )?(?:tell me )?|do you know |please |tell me (?=wh|how)"
 )
 _VERDICT_CUE = pattern(r"yes(?: or |/)no|true(?: or |/)false")
+_INDIRECT = pattern(r"(?i)\b(?:tell me|say|check|decide|determine|confirm|know) (?:if|whether) ")
 _MEASURES = word_set("""total sum product difference average mean value probability area volume perimeter cost
     price amount remainder number percentage speed distance length weight profit""")
 _ARITHMETIC = pattern(r"\d\s*(?:[+*×÷^=]|[-/x] |plus|minus|times|divided|% of)")
@@ -88,7 +91,7 @@ def read_question(text: str, vote_on: str | None = None) -> Question:
     numbers = plain_numbers(with_digits(text) if is_spelt else text)
     wants = _wants(ask, ask_words, has_numbers=bool(numbers))
     alternatives: frozenset[str] = frozenset()
-    if _VERDICT_CUE.search(text.lower()):
+    if _VERDICT_CUE.search(text.lower()) or (_INDIRECT.search(ask) and " or " not in ask):
         wants = Wants.VERDICT
     elif shows_code and not options and wants in _VAGUE and _OUTPUT_CUE.search(text):
         wants = Wants.OUTPUT

@@ -3,6 +3,7 @@
 from app.core.agreement.code import Code, fenced_blocks, looks_like_code, read_code
 from app.core.agreement.dates import Moment
 from app.core.agreement.evasion import without_evasion
+from app.core.agreement.fact import Fact
 from app.core.agreement.lexicon import ENGLISH_GRAMMAR
 from app.core.agreement.model import Answer, Claim, Exact, Question, Wants
 from app.core.agreement.patterns import pattern
@@ -17,6 +18,7 @@ from app.core.agreement.verdict import plain_verdict
 
 _MAX_SHORT_CHARS = 120
 _INLINE_CODE = pattern(r"`([^`\n]+)`")
+_NAME = pattern(r"[-\w./@]+(?:\(\))?")
 _OUTPUT = pattern(r"(?:\b(?:is|be|returns?|prints?|outputs?)\b:?|==) ")
 # JSON reads the start of \frac, \boxed and \times as a control character.
 _LATEX_ESCAPES = str.maketrans({"\f": "\\f", "\b": "\\b", "\t": "\\t"})
@@ -29,16 +31,23 @@ def read_answer(question: Question, reply: str) -> Answer:
     if document and document.data is None and stated_answer(reply):
         document = None  # it gave up on JSON halfway and answered in prose
     claim = _read_document(question, document, len(reply)) if document else _read_plain(question, reply)
-    is_option = isinstance(claim, Exact) and question.options.keys() >= set(claim.key)
     return Answer(
         short=_shorten(claim.short if claim else reply),
-        found=claim is not None and (is_option or not question.options),
+        found=claim is not None and _is_of_the_kind_asked(question, claim),
         long_form=claim.long if isinstance(claim, Prose | Code) and not document else False,
         number=_number(claim, document),
         confidence=document.confidence if document else None,
         claim=claim,
         reply=reply,
     )
+
+
+def _is_of_the_kind_asked(question: Question, claim: Claim) -> bool:
+    if question.options:
+        return isinstance(claim, Exact) and question.options.keys() >= set(claim.key)
+    if question.wants in (Wants.NUMBER, Wants.DATE):
+        return not isinstance(claim, Fact | Prose)
+    return not (question.wants is Wants.PERSON and isinstance(claim, Prose))
 
 
 def _shorten(text: str) -> str:
@@ -115,4 +124,4 @@ def _quoted_code(question: Question, reply: str) -> Code | None:
         return None
     # "Run `git stash -u`." is its command. One quoted word is a name, and several quotes make a lesson.
     quoted = [span for span in _INLINE_CODE.findall(reply) if span not in question.text]
-    return read_code([("", quoted[0])]) if len(quoted) == 1 and " " in quoted[0].strip() else None
+    return read_code([("", quoted[0])]) if len(quoted) == 1 and not _NAME.fullmatch(quoted[0]) else None

@@ -68,7 +68,9 @@ def _announced(text: str) -> str | None:
 def _statement(text: str, start: int) -> str | None:
     rest = text[start : start + _MAX_TRAILING_CHARS].partition("</")[0]
     statement = next((sentence for sentence in sentences(rest) if sentence.strip("*\\[]$:")), "")
-    is_heading = statement.endswith(":") or (
-        len(text) - start > _MAX_TRAILING_CHARS and len(statement) > _MAX_HEADLINE_CHARS
+    is_no_answer = (
+        statement.endswith(":")
+        or statement.startswith("not ")
+        or (len(text) - start > _MAX_TRAILING_CHARS and len(statement) > _MAX_HEADLINE_CHARS)
     )
-    return None if is_heading else statement
+    return None if is_no_answer else statement

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 
 from app.core.agreement.lexicon import OPPOSITES, STOP_WORDS
@@ -20,13 +21,16 @@ _SENTENCE_END = pattern(
     r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs|No)\.(?= [A-Z\d]))(?<!\.[a-z]\.)[*\"')]*\s+|[\n。।]\s*"
 )
 # Vowel signs of Indic scripts and Thai are not `\w`, yet belong to their word.
-# A path, an address, a version and C++ are each one word.
-WORD = pattern(r"[\w\u0900-\u0963\u0966-\u0e7f]+(?:[./@](?![A-Z][a-z])[a-zA-Z\d_]+)*(?:[+#]+(?![\w(]))?")
+# A path, an address, a version, C++ and O(n log n) are each one word.
+WORD = pattern(
+    r"[\w\u0900-\u0963\u0966-\u0e7f]+(?:[./@](?![A-Z][a-z])[a-zA-Z\d_]+)*"
+    r"(?:[+#]+(?![\w(])|(?<=[A-Za-z])\([^()]{1,30}\))?"
+)
 _REASON = pattern(
-    r"[;(—]| - |,\s+(?:which|who|where|whose|while|whereas|although|though|but|as|so)\b"
+    r"[;—]|(?<![A-Za-z])\(| - |,\s+(?:which|who|where|whose|while|whereas|although|though|but|as|so)\b"
     r"|\s(?:because|since|although|porque|parce|weil|denn|perch[eé]|потому)\b|因为|(?<=[^\x00-\u2e7f]),(?=[它其这全约也位是])"
 )
-_ASIDE = pattern(r", (?:which|who|whose) [^,.]*,")
+_ASIDE = pattern(r", (?:which|who|whose|also (?:known|called)) [^,.]*,")
 _CONCESSION = pattern(
     r"(?:While|Although|Though|Despite|Unlike|Contrary|According|Based"
     r"|[Aa]s of|As an AI|[Tt]o the best)\b[^,]*,"
@@ -92,6 +96,14 @@ def affirmed_part(sentence: str) -> str:
     """The sentence without what it concedes, denies or mentions in passing."""
     concession = _CONCESSION.match(sentence)
     return _DENIAL.sub(", ", without_asides(sentence[concession.end() :] if concession else sentence))
+
+
+def swaps_roles(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether two texts differ only as "the dog bit the man" and "the man bit the dog" do."""
+    if len(one) != len(other) or len(one) < 3:
+        return False
+    changes = {pair for pair in zip(one, other, strict=True) if pair[0] != pair[1]}
+    return len(changes) == 2 and changes.pop() == changes.pop()[::-1]
 
 
 def words(text: str) -> list[str]:

@@ -4,23 +4,24 @@ from app.core.agreement.alternatives import read_alternative
 from app.core.agreement.choice import read_choice
 from app.core.agreement.dates import read_moment
 from app.core.agreement.fact import Fact, read_fact
-from app.core.agreement.model import Claim, Exact, Question, Wants
+from app.core.agreement.formula import plain_math
+from app.core.agreement.lead import LIST_ITEM, leading_sentences
+from app.core.agreement.model import SEEKS_NAME, Claim, Exact, Question, Wants
 from app.core.agreement.number_words import NUMBER_WORDS
 from app.core.agreement.numeric import bare_value, read_number
 from app.core.agreement.patterns import pattern
 from app.core.agreement.prose import LONG_PROSE_CHARS, read_prose
 from app.core.agreement.quantities import Quantity
-from app.core.agreement.text import WINDOW, main_clause, opening, stem, terms, without_asides, words
+from app.core.agreement.text import WINDOW, main_clause, stem, terms, without_asides, words
 from app.core.agreement.verdict import plain_verdict, read_verdict
 
 _MAX_VALUE_CHARS = 60  # a text this short may be nothing but a value
 # A clause with more new words than this, and no name, describes rather than names. Both are guesses.
 _MAX_FACT_TERMS, _MAX_LEADING_TERMS = 5, 3
+_MAX_MEASURE_TERMS = 8  # a number among more words than this is a detail
 _ESSAY_CHARS = 1200  # a reply this long says more than its first sentence can stand for; a guess
 _DIGIT = pattern(r"\d")
 _POINT = pattern(r"\(-?\d[\d.]*, ")
-_LIST_ITEM = pattern(r"(?:^|\n)\s{0,8}(?:[-*•]|\d{1,2}[.)]) +")
-_SEEKS_NAME = (Wants.PERSON, Wants.PLACE, Wants.NAME)
 
 
 def read_text(question: Question, text: str, stated: str | None) -> Claim | None:
@@ -73,21 +74,31 @@ def _read_words(question: Question, text: str, stated: str | None) -> Claim | No
     if is_long and not stated and _is_essay(question, text):
         return read_prose(question, text)
     if question.ordered and not is_long:
-        return _in_order(_LIST_ITEM.sub(" ", text).rpartition(":")[2])
-    lead = _LIST_ITEM.sub(", ", text[:WINDOW]) if "\n" in text else text
-    for sentence in [stated] if stated else opening(lead)[:3]:
-        if question.alternatives and (picked := read_alternative(question, sentence)):
+        return _in_order(LIST_ITEM.sub(" ", text).rpartition(":")[2])
+    lead = [stated] if stated else leading_sentences(question, text)
+    if is_long and question.wants in (Wants.PERSON, Wants.PLACE) and not question.alternatives:
+        facts = (read_fact(question, sentence) for sentence in lead[:2])
+        if named := next((fact for fact in facts if fact and fact.named), None):
+            return named
+    for sentence in lead:
+        if question.alternatives and (picked := _pick(question, sentence)):
             return picked
-        is_heading = sentence.endswith((":", "?")) or sentence.startswith("#")
-        if not is_heading and (fact := read_fact(question, sentence)):
+        if fact := read_fact(question, sentence := plain_math(sentence)):
+            is_explanation = question.wants is Wants.PROSE and _describes(question, fact, is_long)
+            claim = fact if is_explanation else _sharpen(question, fact, sentence)
             return (
-                read_prose(question, text)
-                if _describes(question, fact, is_long)
-                else _sharpen(question, fact, sentence)
+                read_prose(question, text) if claim is fact and _describes(question, fact, is_long) else claim
             )
-    if is_long:
+    if is_long or not question.terms.issuperset(terms(text)):
         return read_prose(question, text)
     return _in_order(text) if words(text) != words(question.text) else None
+
+
+def _pick(question: Question, sentence: str) -> Exact | None:
+    """One of the alternatives, which may be worded in more of the question than was taken for them."""
+    said = terms(sentence)
+    is_quote = said and question.terms.issuperset(said)
+    return read_alternative(question, sentence) or (_in_order(sentence) if is_quote else None)
 
 
 def _is_essay(question: Question, text: str) -> bool:
@@ -109,8 +120,8 @@ def _describes(question: Question, fact: Fact, is_long: bool) -> bool:
 def _sharpen(question: Question, fact: Fact, sentence: str) -> Claim:
     """A fact that names nothing but holds a date or a number is that date or number."""
     has_figure = any(term.removeprefix("v")[:1].isdigit() or term in NUMBER_WORDS for term in fact.clause)
-    may_be_name = fact.subject and question.wants in _SEEKS_NAME and not fact.short[0].isdigit()
-    if not has_figure or fact.named or fact.denied or may_be_name:
+    may_be_name = fact.subject and question.wants in SEEKS_NAME and not fact.short[0].isdigit()
+    if not has_figure or fact.named or fact.denied or may_be_name or len(fact.clause) > _MAX_MEASURE_TERMS:
         return fact
     clause = sentence if _POINT.search(sentence) else main_clause(sentence)
     figure = read_moment(question, sentence, asked_when=False) or read_number(question, clause, clause)

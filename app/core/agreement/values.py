@@ -13,6 +13,8 @@ _NUMERAL = pattern(r"-?(?:0|[1-9]\d{0,14})(?:\.\d{1,15})?")
 
 def is_about(name: str, topics: tuple[str, ...]) -> bool:
     name = name.lower()
+    if name.endswith(("code", "id", "type", "category", "count", "interval")):
+        return False  # "reason_code" is data
     return name.startswith(topics) or name.rstrip("s").endswith(topics)
 
 

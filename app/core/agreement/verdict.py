@@ -14,9 +14,9 @@ _SAYINGS = {
         はい ええ 네 예 ใช่
     """,
     NO: """
-        no nope false incorrect wrong never not not_really not_at_all not_true not_correct of_course_not
-        non faux nein falsch nao nee falso нет неверно hayır nie لا नहीं 不 不是 否 不对 不可以 いいえ
-        아니요 아니오 ไม่ ไม่ใช่
+        no nope false incorrect wrong never not not_really not_quite not_at_all not_true not_correct
+        of_course_not non faux nein falsch nao nee falso нет неверно hayır nie لا नहीं 不 不是 否 不对
+        不可以 いいえ 아니요 아니오 ไม่ ไม่ใช่
     """,
     UNSURE: "maybe perhaps possibly depends unclear uncertain yes_and_no not_necessarily not_sure depende",
 }
@@ -26,6 +26,7 @@ _LEAD_IN = word_set("""
     statement claim i would say think believe probably likely most generally actually unfortunately
 """)
 _EMPHASIS = word_set("absolutely definitely certainly")
+_INTENSIFIERS = _EMPHASIS | word_set("perfectly completely fully entirely totally clearly very quite still")
 _PAUSE = pattern(r"[,.:;!—、。،]| - ")
 _SPACELESS_NEGATION = pattern("[不没沒無无]|ません|ない|않|아니|아닙|없|ไม่")
 _ASKS_COMPARISON = pattern(r"\b(?:than|before|after|als|чем)\b|比")
@@ -70,18 +71,22 @@ def _restated(question: Question, sentence: str) -> Exact | None:
     asked = set(question.asked) - NEGATIONS
     denials = min(1, sum(word in NEGATIONS for word in said) + len(_SPACELESS_NEGATION.findall(clause)))
     repeated: list[str] = []
-    new = 0
+    new, qualified = 0, False
     for term in terms(_SPACELESS_NEGATION.sub(" ", clause)):
         if term in asked:
             repeated.append(term)
         elif opposite := _opposite_in(asked, term):
             repeated.append(opposite)
             denials += 1
-        else:
-            new += term not in NEGATIONS and term not in question.terms and term not in question.grammar
+        elif not (
+            term in NEGATIONS or term in _INTENSIFIERS or term in question.terms or term in question.grammar
+        ):
+            new += 1
+            # "It rarely works" and "it works only on Mondays" are no plain yes.
+            qualified |= not asked <= set(repeated) or term == "only"
     is_short_form = not new and (repeated or not _AUXILIARIES.isdisjoint(said))
     # If the question may be an open one, new words are its answer and not a remark on "yes".
-    is_full_form = asked <= set(repeated) and question.wants is Wants.VERDICT
+    is_full_form = asked <= set(repeated) and question.wants is Wants.VERDICT and not qualified
     if not asked or not (is_short_form or is_full_form):
         return None
     if _ASKS_COMPARISON.search(question.text) and len(repeated) > 2 and repeated[-1] == question.asked[0]:

@@ -1,0 +1,41 @@
+"""Finds the sentences at the start of a reply that are likeliest to hold a short answer."""
+
+from app.core.agreement.model import Question
+from app.core.agreement.patterns import pattern
+from app.core.agreement.text import WINDOW, opening, terms
+
+LIST_ITEM = pattern(r"(?:^|\n)\s{0,8}(?:[-*•]|\d{1,2}[.)]) +")
+_CONTRAST = pattern(r"(?:, but|; however,?|\. However,|\. But|, (?:aber|pero|mais)) ")
+_MAX_SENTENCES = 3
+
+
+def leading_sentences(question: Question, text: str) -> list[str]:
+    text = text[:WINDOW]
+    if "\n" in text:
+        text = LIST_ITEM.sub(", ", text)
+    found = opening(_after_foil(question, _without_title(question, text)))
+    return [s for s in found[:_MAX_SENTENCES] if not s.endswith((":", "?")) and not s.startswith("#")]
+
+
+def _without_title(question: Question, text: str) -> str:
+    """Drop "Capital of Peru:", which mostly repeats the question."""
+    title, colon, rest = text.partition(": ")
+    if not colon or len(title) > len(question.text) + 20 or question.alternatives:
+        return text
+    said = terms(title)
+    return (
+        rest if len(said) > 1 and sum(term not in question.terms for term in said) <= len(said) // 3 else text
+    )
+
+
+def _after_foil(question: Question, text: str) -> str:
+    """In "Rio is the best known city, but the capital is Brasília" only the second part answers."""
+    contrast = _CONTRAST.search(text)
+    if not contrast or len(opening(text[: contrast.start()])) != 1:
+        return text
+    foil, rest = set(terms(text[: contrast.start()])), text[contrast.end() :]
+    says_other_things = len(foil - question.terms) > 1
+    takes_up_question = any(
+        term in question.asked and term not in foil for term in terms("".join(opening(rest)[:1]))
+    )
+    return rest if says_other_things and takes_up_question else text
