@@ -11,7 +11,7 @@ import secrets
 import msgspec
 import structlog
 from msgspec import Struct
-from redis.asyncio import Redis
+from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
@@ -19,14 +19,17 @@ from redis.exceptions import RedisError
 from app.board.local import Board
 from app.board.results import Backlog, Result, key_of
 from app.board.reviews import Paused, Ruling, Verdict
+from app.config.schema import ConfigError
 from app.engine.record import Record
 from app.errors import GatewayError
 
 log = structlog.get_logger()
 
+# All guesses. A Redis on the same network answers within milliseconds.
 _TIMEOUT_S = 2
 _RECONNECT_S = 1
 _OUTBOX_BYTES = 16 * 2**20
+_CONNECTIONS = 32
 _DOWN = (RedisError, OSError)
 
 
@@ -52,15 +55,34 @@ _encode = msgspec.msgpack.encode
 _MESSAGES = msgspec.msgpack.Decoder(_Posted | _Query | _Response)
 
 
+def _client(url: str) -> Redis:
+    try:
+        # A burst of look-ups queues for a connection, where the default pool would fail them.
+        pool = BlockingConnectionPool.from_url(
+            url,
+            max_connections=_CONNECTIONS,
+            timeout=_TIMEOUT_S,
+            socket_timeout=_TIMEOUT_S,
+            socket_connect_timeout=_TIMEOUT_S,
+            # One immediate retry replaces a connection that went stale when Redis restarted.
+            retry=Retry(NoBackoff(), 1),
+        )
+        # This opens no socket, and is where an unknown option shows.
+        pool.make_connection()  # type: ignore[no-untyped-call]
+    except (ValueError, TypeError, RedisError):
+        # The library's own words may quote the password.
+        raise ConfigError(
+            "server.redis_url: its port or an option is not valid (in a password, write / ? # as %2F %3F %23)"
+        ) from None
+    return Redis.from_pool(pool)
+
+
 class SharedBoard(Board):
     def __init__(self, result_ttl_s: float, url: str) -> None:
         super().__init__(result_ttl_s)
         self.shared = False
         self._id = secrets.token_hex(8)
-        # One immediate retry replaces a connection that went stale when Redis restarted.
-        self._redis = Redis.from_url(
-            url, socket_timeout=_TIMEOUT_S, socket_connect_timeout=_TIMEOUT_S, retry=Retry(NoBackoff(), 1)
-        )
+        self._redis = _client(url)
         # Channels span a server's databases, and deployments on different databases must stay apart.
         self._channel = f"mesh.board.{self._redis.connection_pool.connection_kwargs.get('db', 0)}"
         self._outbox = Backlog(_OUTBOX_BYTES)
@@ -81,7 +103,7 @@ class SharedBoard(Board):
     async def result(self, turn_id: str) -> Result | None:
         if (result := await super().result(turn_id)) or not self.shared:
             return result
-        with contextlib.suppress(*_DOWN):
+        with contextlib.suppress(*_DOWN, msgspec.DecodeError):
             if isinstance(stored := await self._redis.get(key_of(turn_id)), bytes):
                 return msgspec.msgpack.decode(stored, type=_Posted).result
         return None
@@ -105,7 +127,7 @@ class SharedBoard(Board):
         return ruling
 
     async def _ask_all(self, verdict: tuple[str, Verdict, str] | None) -> tuple[list[_Response], bool]:
-        """The replicas' responses, and whether all of them gave one."""
+        """The replicas' responses, and whether none is missing that could matter."""
         if not self.shared:
             return [], False
         query, responses = _Query(secrets.token_hex(8), verdict), []
@@ -114,6 +136,8 @@ class SharedBoard(Board):
             async with asyncio.timeout(_TIMEOUT_S):
                 for _ in range(await self._redis.publish(self._channel, _encode(query))):
                     responses.append(await inbox.get())
+                    if responses[-1].ruling is not Ruling.NOT_WAITING:
+                        break  # the turn's own replica has spoken, so a stuck one need not be waited for
         except _DOWN:
             return responses, False
         finally:
@@ -127,9 +151,9 @@ class SharedBoard(Board):
                 async with asyncio.TaskGroup() as group:
                     group.create_task(self._listen())
                     group.create_task(self._send())
-            except* _DOWN:
+            except* _DOWN as failures:
                 if self.shared or not warned:
-                    log.warning("redis_down", effect="results, events and reviews stay on this replica")
+                    log.warning("redis_down", reason=str(failures.exceptions[0]))
                 self.shared, warned = False, True
             await asyncio.sleep(_RECONNECT_S)
 
@@ -146,15 +170,17 @@ class SharedBoard(Board):
     async def _listen(self) -> None:
         async with self._redis.pubsub() as subscription:
             await subscription.subscribe(self._channel)
-            self.shared, pinged = True, False
-            log.info("redis_up")
+            pinged = False
             while True:
                 message = await subscription.get_message(timeout=_TIMEOUT_S)
                 if message is None:
                     # A partition closes no socket, so quiet is checked.
                     if pinged:
-                        raise TimeoutError
+                        raise TimeoutError("Redis does not answer")
                     await subscription.ping()
+                elif message["type"] == "subscribe":
+                    self.shared = True
+                    log.info("redis_up")
                 elif message["type"] == "message":
                     await self._receive(message["data"])
                 pinged = message is None
@@ -162,7 +188,7 @@ class SharedBoard(Board):
     async def _receive(self, data: bytes) -> None:
         try:
             message = _MESSAGES.decode(data)
-        except ValueError:
+        except msgspec.DecodeError:
             log.warning("redis_message_unreadable")
             return
         match message:

@@ -1,6 +1,6 @@
 """Prometheus metrics. Label values come from the config and from fixed sets, never from a caller."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,8 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from app.core.report import Gate
+from app.core.seat import Status
+from app.core.steps import Decision
 from app.engine.record import Record
 
 if TYPE_CHECKING:
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 _SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 300, 600)
 _RATIOS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 NO_MODEL = NO_DECISION = "none"
+_ENDINGS = [status for status in Status if status not in (Status.UNASKED, Status.RUNNING)]
+# How a turn fails through no fault of its caller.
+_FAILURES = (422, 429, 502, 503)
 
 
 class Metrics:
@@ -24,7 +29,8 @@ class Metrics:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        registry.register(_State(gateway))
+        self._gateway = gateway
+        registry.register(_State(gateway, self._start_series))
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"meshgate_{name}", meaning, labels, registry=registry)
@@ -53,8 +59,25 @@ class Metrics:
         self._dissent = cache(
             by_model("dissent_ratio", "Dissent of turns with two or more voters.", _RATIOS).labels
         )
+
+    def _start_series(self) -> None:
+        """`rate` misses the first event of a series never scraped at 0, and workers join at any time."""
         for outcome in Gate:
-            self._gate(outcome.value)  # a series that starts at 0 lets `rate` see its first event
+            self._gate(outcome.value)
+        for name in self._gateway.pool.workers:
+            self._wins(name)
+            self._tokens(name, "prompt")
+            self._tokens(name, "completion")
+            for ending in _ENDINGS:
+                self._calls(name, ending)
+        for name in self._gateway.settings.all_meshes:
+            self._duration(name)
+            self._first_token(name)
+            self._dissent(name)
+            for decision in Decision:
+                self._requests(name, decision, 200)
+            for status in _FAILURES:
+                self._requests(name, NO_DECISION, status)
 
     def count_turn(self, record: Record) -> None:
         report, model = record.report, record.model
@@ -82,10 +105,11 @@ class Metrics:
 class _State(Collector):
     """What is true now, read when Prometheus asks."""
 
-    def __init__(self, gateway: "Gateway") -> None:
-        self._gateway = gateway
+    def __init__(self, gateway: "Gateway", on_scrape: Callable[[], None]) -> None:
+        self._gateway, self._on_scrape = gateway, on_scrape
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
+        self._on_scrape()
         gateway, board = self._gateway, self._gateway.board
         yield GaugeMetricFamily(
             "meshgate_turns_in_flight", "Turns that are running or paused.", len(gateway.runs)
