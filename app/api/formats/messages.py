@@ -33,7 +33,7 @@ class MessagesExchange(BlockExchange):
     def whole(self, shipped: Shipped, report: Report) -> Json:
         reply = shipped.reply
         content = [_block("reasoning", reply.reasoning)] if reply.reasoning and self.shows_reasoning else []
-        if text := reply.text or reply.refusal:
+        if text := reply.text + reply.refusal:
             content.append(_block("text", text))
         content += map(_tool_use, reply.calls)
         return self._message() | {

@@ -1,26 +1,32 @@
 """A Responses request as a chat request."""
 
 import hashlib
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from app.api.formats.base import Json
 from app.api.formats.translate import (
+    TokenCap,
     Transcript,
+    file_part,
     function_call,
     function_tool,
     given,
     image_part,
     passed_on,
+    refuse_fields,
     text_part,
 )
 from app.core.limits import InvalidRequestError, check_nesting
 from app.core.request import Request
 
-_NEEDS_STATE = ("previous_response_id", "conversation", "prompt", "background")
+# OpenAI's limit on a function's name.
 _MAX_NAME_CHARS = 64
+TOOL_SEARCH = "tool_search"
 # A custom tool takes free text, which chat can only carry as a function's one argument.
 CUSTOM_ARGUMENT = "input"
 _CUSTOM_SCHEMA = {
@@ -35,19 +41,23 @@ class _Part(Struct):
     text: str = ""
     refusal: str = ""
     image_url: str | None = None
+    detail: str | None = None
+    file_data: str | None = None
+    filename: str | None = None
 
 
 class _Item(Struct):
-    type: str = "message"
+    type: str | None = None
     role: Literal["system", "developer", "user", "assistant"] | None = None
     content: str | list[_Part] | None = None
     summary: list[_Part] | None = None
-    call_id: str = ""
-    name: str = ""
+    call_id: str | None = None
+    name: str | None = None
     namespace: str | None = None
-    arguments: str = ""
+    arguments: str | Json = ""
     input: str = ""
-    output: str | list[_Part] = ""
+    output: str | list[_Part] | None = None
+    tools: "list[Tool]" = []
 
 
 class Tool(Struct):
@@ -59,6 +69,7 @@ class Tool(Struct):
     format: Json | None = None
     tools: "list[Tool]" = []
     namespace: str | None = None
+    execution: str | None = None
 
 
 class _Text(Struct):
@@ -75,31 +86,35 @@ class ResponsesBody(Struct):
     instructions: str | None = None
     tools: list[Tool] | None = None
     tool_choice: str | Json | None = None
-    max_output_tokens: int | None = None
+    max_output_tokens: TokenCap | None = None
     text: _Text | None = None
     reasoning: _Reasoning | None = None
     stream: bool | None = None
 
 
+_NEEDS_STATE = ("previous_response_id", "conversation", "prompt", "background")
+_REFUSED = dict.fromkeys(_NEEDS_STATE, "no state is kept, so send the whole input")
+_REFUSED["moderation"] = "the gateway runs no moderation"
 # These shape how OpenAI stores, bills or annotates a response, and not the answer.
 _IGNORED = (
     *("store", "include", "metadata", "client_metadata", "truncation", "stream_options", "service_tier"),
     *("prompt_cache_key", "prompt_cache_retention", "safety_identifier", "max_tool_calls", "top_logprobs"),
+    *("prompt_cache_options", "context_management", "background_options", "storage_routing"),
+    *("access_programs", "image"),
 )
-_OWN_FIELDS = frozenset({*ResponsesBody.__struct_fields__, *_IGNORED, *_NEEDS_STATE})
+_OWN_FIELDS = frozenset({*ResponsesBody.__struct_fields__, *_IGNORED, *_REFUSED})
 
 
 def translate(body: Json) -> tuple[Request, dict[str, Tool]]:
     """Also returns each tool by the name that workers know it by."""
     check_nesting(body)
-    for field in _NEEDS_STATE:
-        if body.get(field):
-            raise InvalidRequestError(f"{field} is not supported: no state is kept, so send the whole input")
+    refuse_fields(body, _REFUSED)
     asked = msgspec.convert(body, ResponsesBody)
-    tools = _flatten(asked.tools or [])
+    items = [_Item(role="user", content=asked.input)] if isinstance(asked.input, str) else asked.input
+    tools = _flatten([*(asked.tools or ()), *(tool for item in items for tool in item.tools)])
     chat = given(
         model=asked.model,
-        messages=_messages(asked),
+        messages=_messages(asked.instructions, items),
         stream=asked.stream,
         tools=[_chat_tool(name, tool) for name, tool in tools.items()],
         tool_choice=_tool_choice(asked.tool_choice),
@@ -110,26 +125,33 @@ def translate(body: Json) -> tuple[Request, dict[str, Tool]]:
     return Request(passed_on(body, _OWN_FIELDS) | chat), tools
 
 
-def _messages(asked: ResponsesBody) -> list[Json]:
+def _messages(instructions: str | None, items: list[_Item]) -> list[Json]:
     transcript = Transcript()
-    if asked.instructions:
-        transcript.say("system", _parts(asked.instructions))
-    for item in [_Item(role="user", content=asked.input)] if isinstance(asked.input, str) else asked.input:
-        if item.type == "message" and item.role:
-            transcript.say(item.role, _parts(item.content or ""))
-        elif item.type in ("function_call", "custom_tool_call"):
-            arguments = item.arguments if item.type == "function_call" else {CUSTOM_ARGUMENT: item.input}
-            transcript.call(function_call(item.call_id, _flat_name(item.namespace, item.name), arguments))
-        elif item.type in ("function_call_output", "custom_tool_call_output"):
-            transcript.result(item.call_id, _parts(item.output))
-        elif item.type == "reasoning":
-            parts = item.content if isinstance(item.content, list) and item.content else item.summary or []
-            transcript.think("".join(part.text for part in parts))
-        else:
-            raise InvalidRequestError(
-                f"input: an item of type {item.type!r} is not supported, or lacks a role"
-            )
-    return transcript.messages()
+    if instructions:
+        transcript.say("system", _parts(instructions))
+    for item in items:
+        call_id, name = item.call_id or "", _flat_name(item.namespace, item.name or "")
+        match item.type:
+            case "message" | None if item.role:
+                transcript.say(item.role, _parts(item.content or ""))
+            case "function_call":
+                transcript.call(function_call(call_id, name, item.arguments))
+            case "custom_tool_call":
+                transcript.call(function_call(call_id, name, {CUSTOM_ARGUMENT: item.input}))
+            case "tool_search_call":
+                transcript.call(function_call(call_id, TOOL_SEARCH, item.arguments))
+            case "function_call_output" | "custom_tool_call_output":
+                transcript.result(call_id, _parts(item.output or ""))
+            case "tool_search_output":
+                transcript.result(call_id, [text_part(found) for found in _flatten(item.tools)])
+            case "reasoning":
+                parts = _parts(item.content or item.summary or "")
+                transcript.think("\n\n".join(part.get("text", "") for part in parts))
+            case "message" | None:
+                raise InvalidRequestError("input: a message needs a role")
+            case other if other != "additional_tools":
+                raise InvalidRequestError(f"input: an item of type {other!r} is not supported")
+    return transcript.messages("input")
 
 
 def _parts(content: str | list[_Part]) -> list[Json]:
@@ -137,28 +159,39 @@ def _parts(content: str | list[_Part]) -> list[Json]:
 
 
 def _part(part: _Part) -> Json:
-    if part.type in ("input_text", "output_text", "text", "refusal"):
+    if part.type in ("input_text", "output_text", "text", "refusal", "summary_text", "reasoning_text"):
         return text_part(part.text or part.refusal)
     if part.type == "input_image" and part.image_url:
-        return image_part(part.image_url)
+        return image_part(part.image_url, part.detail)
+    if part.type == "input_file" and part.file_data:
+        return file_part(part.filename, part.file_data)
     raise InvalidRequestError(
-        f"input: content of type {part.type!r} is not supported; send text or an image_url"
+        f"input: this {part.type!r} content is not supported; send text, an image_url or file_data"
     )
 
 
-def _flatten(tools: list[Tool], namespace: str | None = None) -> dict[str, Tool]:
+def _flatten(tools: list[Tool]) -> dict[str, Tool]:
     flat: dict[str, Tool] = {}
+    for tool in _callable(tools):
+        name = _flat_name(tool.namespace, tool.name)
+        if name in flat and flat[name].namespace != tool.namespace:
+            raise InvalidRequestError(f"tools: two tools would both reach the workers as {name!r}")
+        flat[name] = tool
+    return flat
+
+
+def _callable(tools: list[Tool], namespace: str | None = None) -> Iterator[Tool]:
     for tool in tools:
         if tool.type == "namespace":
-            flat |= _flatten(tool.tools, tool.name)
+            yield from _callable(tool.tools, tool.name)
         elif tool.type in ("function", "custom"):
-            if not tool.name:
-                raise InvalidRequestError("tools: a function needs a name")
-            flat[_flat_name(namespace, tool.name)] = msgspec.structs.replace(tool, namespace=namespace)
+            yield replace(tool, namespace=namespace)
+        elif tool.type == TOOL_SEARCH and tool.execution == "client":
+            yield replace(tool, name=TOOL_SEARCH, namespace=None)
         # Codex offers web_search with every request. Nothing here can run it, so it is simply never called.
-        elif not tool.type.startswith("web_search"):
-            raise InvalidRequestError(f"tools: the hosted tool {tool.type!r} is not supported")
-    return flat
+        # Nor is a hosted tool search needed, since deferred tools are on offer from the start.
+        elif not tool.type.startswith(("web_search", TOOL_SEARCH)):
+            raise InvalidRequestError(f"tools: the built-in tool {tool.type!r} is not supported")
 
 
 def _flat_name(namespace: str | None, name: str) -> str:
@@ -171,14 +204,11 @@ def _flat_name(namespace: str | None, name: str) -> str:
 
 
 def _chat_tool(name: str, tool: Tool) -> Json:
-    if tool.type == "function":
+    if tool.type != "custom":
         return function_tool(name, tool.description, tool.parameters, tool.strict)
-    grammar = (tool.format or {}).get("definition")
-    described = (
-        f"{tool.description or ''}\n\nThe input must follow this grammar:\n{grammar}"
-        if grammar
-        else tool.description
-    )
+    described = tool.description
+    if grammar := (tool.format or {}).get("definition"):
+        described = f"{described or ''}\n\nThe input must follow this grammar:\n{grammar}".lstrip()
     return function_tool(name, described, _CUSTOM_SCHEMA)
 
 
