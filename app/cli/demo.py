@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _fetch_models(*, tiny: bool) -> Sequence["Model"]:
-    from app.demo.models import CONVERTED_SHARE, MODELS, prepare  # needs the extra
+    from app.demo.models import CACHE, CONVERTED_SHARE, MODELS, prepare  # needs the extra
 
     models = MODELS[:-1] if tiny else MODELS
     try:
@@ -54,7 +54,7 @@ def _fetch_models(*, tiny: bool) -> Sequence["Model"]:
             if MODELS[-1] in downloads:
                 say(f"With --tiny, the demo downloads only {_in_gb(MODELS[:-1])}.")
         if missing:
-            say(f"Converting them takes {_in_gb(missing, CONVERTED_SHARE)} in {missing[0].path.parent}.")
+            say(f"Converted for llama.cpp, the models take {_in_gb(missing, CONVERTED_SHARE)} in {CACHE}.")
         for model in missing:
             prepare(model)
     except OSError as error:

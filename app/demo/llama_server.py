@@ -32,7 +32,10 @@ def main(path: str, name: str, threads: str) -> None:
     params.cache_ram_mib = 0  # by default each server may keep 8 GB of old prompts
     params.sampling.temp = 0  # so that dissent comes from the models, not from chance
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = int(threads)
-    server = xllamacpp.Server(params)
+    try:
+        server = xllamacpp.Server(params)
+    except RuntimeError:
+        sys.exit(1)  # llama.cpp has logged the cause, which a traceback would bury
     print(server.listening_address, file=to_parent, flush=True)
 
     # The system closes the pipe however the parent ends, even by SIGKILL.

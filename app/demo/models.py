@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from huggingface_hub import cached_assets_path, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HTTPError, LocalEntryNotFoundError  # type: ignore[attr-defined]
 from huggingface_hub.utils import WeakFileLock, tqdm  # type: ignore[attr-defined]
 from safetensors import SafetensorError
@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from app.demo.convert import CHECKPOINT_FILES, convert
 from app.errors import UserError
 
+CACHE = Path(constants.HF_ASSETS_CACHE, "meshgate", "demo", "gguf")
 # Q8_0 stores 32 weights in 34 bytes, where the download's bfloat16 takes 64.
 CONVERTED_SHARE = 34 / 64
 
@@ -29,7 +30,7 @@ class Model:
     @property
     def path(self) -> Path:
         """Its GGUF file, which exists only when it is whole."""
-        return cached_assets_path("meshgate", "demo", "gguf") / f"{self.name}-Q8_0.gguf"
+        return CACHE / f"{self.name}-Q8_0.gguf"
 
     @property
     def is_downloaded(self) -> bool:
@@ -46,6 +47,7 @@ MODELS = (
 
 def prepare(model: Model) -> None:
     """Make sure that `model.path` exists. Once it does, the network is never used again."""
+    CACHE.mkdir(parents=True, exist_ok=True)
     unfinished = model.path.with_suffix(".unfinished")
     # The lock makes a second demo wait for the first, instead of writing into the same file.
     with WeakFileLock(model.path.with_suffix(".lock")):
