@@ -30,6 +30,8 @@ _TIMEOUT_S = 2
 _RECONNECT_S = 1
 _OUTBOX_BYTES = 16 * 2**20
 _CONNECTIONS = 32
+# A turn does not wait for Redis, so its caller can reach another replica before its result does.
+_LOOK_AFTER_S = (0, 0.01, 0.04, 0.15, 0.3, 0.5)
 _DOWN = (RedisError, OSError)
 
 
@@ -103,9 +105,11 @@ class SharedBoard(Board):
     async def result(self, turn_id: str) -> Result | None:
         if (result := await super().result(turn_id)) or not self.shared:
             return result
-        with contextlib.suppress(*_DOWN, msgspec.DecodeError):
-            if isinstance(stored := await self._redis.get(key_of(turn_id)), bytes):
-                return msgspec.msgpack.decode(stored, type=_Posted).result
+        with contextlib.suppress(*_DOWN, ValueError):
+            for pause_s in _LOOK_AFTER_S:
+                await asyncio.sleep(pause_s)
+                if isinstance(stored := await self._redis.get(key_of(turn_id)), bytes):
+                    return msgspec.msgpack.decode(stored, type=_Posted).result
         return None
 
     async def paused(self) -> list[Paused]:
@@ -188,7 +192,7 @@ class SharedBoard(Board):
     async def _receive(self, data: bytes) -> None:
         try:
             message = _MESSAGES.decode(data)
-        except msgspec.DecodeError:
+        except ValueError:
             log.warning("redis_message_unreadable")
             return
         match message:

@@ -22,7 +22,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: valkey
-          image: valkey/valkey:8.1.6-alpine
+          image: valkey/valkey:9.1.0-alpine
           command: [valkey-server]
           args: [--requirepass, $(VALKEY_PASSWORD), --save, "", --maxmemory, 256mb, --maxmemory-policy, volatile-ttl]
           env:

@@ -164,8 +164,10 @@ async def test_a_wrong_password_is_logged_with_its_cause_and_chat_works(redis, u
     assert "mistyped" not in replica.log_file.read_text()
 
 
-async def test_a_burst_of_look_ups_and_foreign_data_do_not_stop_the_sharing(pair, redis):
+async def test_results_are_found_straight_away_in_a_burst_and_among_foreign_data(pair, redis):
     a, b = pair
+    for _ in range(20):
+        assert (await b.result((await a.ask()).mesh["id"])).status == 200
     async with Redis.from_url(redis.url) as client:
         await client.publish("mesh.board.0", b"not ours")
         await client.set("mesh.result.m-foreign", b"not ours")
