@@ -35,6 +35,10 @@ class _Message(Struct):
     tool_calls: list[_Call] | None = None
     tool_call_id: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.role == "user" and self.content is None:
+            raise ValueError("A user message needs `content`")
+
 
 class _StreamOptions(Struct):
     include_usage: bool | None = None
@@ -90,7 +94,9 @@ class Request:
         self.structured = formatted or bool(self.toolbox.tools)
 
         self._latest = since_last_answer(self.messages)
-        self.after_tool_result = any(message["role"] == "tool" for message in self._latest)
+        self.after_tool_result = self.messages[-1]["role"] != "assistant" and any(
+            message["role"] == "tool" for message in self._latest
+        )
         self._texts = [text for message in self.messages for text in _texts(message)]
         self.chars = sum(map(len, self._texts)) + len(self.encoded_tools)
 

@@ -18,7 +18,7 @@ EXPERT_SHARE = 0.85
 
 # No letter may touch the size, which rules out active parameters (A3B), "4bit" and versions (M2.5).
 # Gemma's "E4B" is the exception: it is the only size that those names give.
-_SIZE = re.compile(r"(?<![a-z\d.])(?:(\d{1,3})x|e)?(\d{1,4}(?:\.\d+)?)([mbt])(?![a-z\d])")
+_SIZE = re.compile(r"(?<![a-z\d.])(?:(\d{1,3})x|e)?(\d_\d|\d{1,4}(?:\.\d+)?)([mbt])(?![a-z\d])")
 _LIGHT = re.compile(r"(?<![a-z])(?:mini|nano|tiny)(?![a-z])")
 _BILLIONS = {"m": 0.001, "b": 1, "t": 1000}
 
@@ -53,7 +53,12 @@ class Lineup(Struct, frozen=True):
 def stated_size(name: str) -> float | None:
     """The billions of parameters that a name such as `Qwen3-30B-A3B` states."""
     sizes = [
-        round(float(number) * _BILLIONS[unit] * (int(experts) * EXPERT_SHARE if experts else 1), 6)
+        round(
+            float(number.replace("_", "."))
+            * _BILLIONS[unit]
+            * (int(experts) * EXPERT_SHARE if experts else 1),
+            6,
+        )
         for experts, number, unit in _SIZE.findall(name.lower())
         # "1M" in a name is a context length.
         if unit != "m" or float(number) > 10

@@ -63,14 +63,17 @@ class Turn:
             self._skip(obstacles)
 
     def _skip(self, obstacles: Mapping[str, Failure]) -> None:
+        blocked = {
+            seat: obstacle
+            for seat in self.seats
+            if (obstacle := obstacles.get(seat.name))
+            and not (obstacle.fault is Fault.BUSY and (seat is self.strong or self.policy.safety_critical))
+        }
         # A worker that is only unhealthy or busy is still tried when the turn could not do without it.
-        short_handed = len(self.seats) - len(obstacles) < self.quorum
-        for seat in self.seats:
-            if (obstacle := obstacles.get(seat.name)) is None:
-                continue
-            queues = obstacle.fault is Fault.BUSY and (seat is self.strong or self.policy.safety_critical)
+        short_handed = len(self.seats) - len(blocked) < self.quorum
+        for seat, obstacle in blocked.items():
             needed = short_handed or (seat is self.strong and self.needs_strong_vote)
-            if not (queues or (needed and obstacle.fault in _PASSING)):
+            if not (needed and obstacle.fault in _PASSING):
                 seat.fail(obstacle)
         if self.strong.fault is not Fault.NO_ROOM and not self.policy.safety_critical:
             # The next big worker stands in, so that the small ones do not pre-empt it either.
@@ -117,6 +120,12 @@ class Turn:
         seat.status, seat.vote = Status.ANSWERED, outcome
         if self.synthesis is None:
             self.tally.add(seat)
+
+    def cut_short(self, now: float) -> None:
+        """The gateway is stopping. A safety-critical turn then fails, unless it has heard everyone."""
+        self.deadline = min(self.deadline, now)
+        if self.policy.safety_critical:
+            self.quorum = max(self.quorum, len(self.tally.voters) + len(self.running))
 
     def close(self, now: float) -> None:
         """Account for the workers that the decision leaves behind."""

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
-from app.core.limits import MAX_PATTERNS, MAX_TOOLS, MAX_TOOLS_BYTES, InvalidRequestError, check_nesting
+from app.core.limits import MAX_TOOLS, MAX_TOOLS_BYTES, InvalidRequestError, check_nesting
 from app.core.reply import ToolCall
 from app.core.tools.schema import Schema, schema_for
 
@@ -98,8 +98,6 @@ def _read_tools(encoded: bytes) -> dict[str, Schema]:
             tools[function.name] = schema_for(function.parameters or {})
         except ValueError as error:
             raise InvalidRequestError(f"tools[{index}]: {error}") from None
-    if sum(schema.patterns for schema in tools.values()) > MAX_PATTERNS:
-        raise InvalidRequestError(f"tools hold more than the limit of {MAX_PATTERNS} patterns")
     return tools
 
 

@@ -1,5 +1,6 @@
 """A tool's JSON Schema, compiled once, with a bound on the work of checking against it."""
 
+import copy
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any
@@ -11,6 +12,7 @@ import msgspec
 from app.core.limits import (
     MAX_NESTING,
     MAX_PATTERN_CHARS,
+    MAX_PATTERNS,
     MAX_SCHEMA_STEPS,
     InvalidRequestError,
     nesting,
@@ -21,7 +23,8 @@ _TYPICAL_DEPTH = 4
 # Steps times bytes of arguments: a fraction of a second at the very worst.
 _MAX_WORK = 10**9
 # Only patterns with look-around or back-references can backtrack at all.
-_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000, size_limit=2**21)
+_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000, size_limit=2**20)
+_MAX_REPAIRS = 16
 
 _SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
 _SAME_VALUE_BY_NAME = ("dependentSchemas", "dependencies")
@@ -35,8 +38,11 @@ class Schema:
     def __init__(self, encoded: bytes) -> None:
         self.root: dict[str, Any] = msgspec.json.decode(encoded)
         self.patterns = 0
+        self._patterned: list[dict[str, Any]] = []
         self._steps: dict[tuple[int, int], int] = {}
         self._confine(self.root)
+        if self.patterns > MAX_PATTERNS:
+            raise InvalidRequestError(f"its schema holds more than the limit of {MAX_PATTERNS} patterns")
         if self._too_slow(_TYPICAL_DEPTH):
             raise InvalidRequestError(f"checking its schema would pass the limit of {MAX_SCHEMA_STEPS} steps")
 
@@ -56,33 +62,50 @@ class Schema:
 
     @cached_property
     def _validator(self) -> jsonschema_rs.Validator:
-        try:
-            return jsonschema_rs.validator_for(self.root, pattern_options=_PATTERNS, retriever=_never_fetch)
-        except (ValueError, jsonschema_rs.ReferencingError):
-            # Tool servers ship invalid schemas that models read well enough. Refusing the request would
-            # stop an agent over a tool that it may never call, so the clear part is still enforced.
-            required = self.root.get("required")
-            names = {name for name in required if isinstance(name, str)} if isinstance(required, list) else ()
-            return jsonschema_rs.validator_for({"required": sorted(names)})
+        """Tool servers ship invalid keywords that models read well enough. To refuse the request would stop
+        an agent over a tool that it may never call, so those keywords are dropped and the rest is enforced.
+        """
+        for node in self._patterned:
+            if not _compiles(node["pattern"]):
+                del node["pattern"]
+        schema = copy.deepcopy(self.root)
+        for _ in range(_MAX_REPAIRS):
+            try:
+                return jsonschema_rs.validator_for(schema, pattern_options=_PATTERNS, retriever=_never_fetch)
+            except jsonschema_rs.ValidationError as error:
+                if not _drop(schema, error.instance_path):
+                    break
+            except (ValueError, jsonschema_rs.ReferencingError):
+                break
+        required = self.root.get("required")
+        names = {name for name in required if isinstance(name, str)} if isinstance(required, list) else ()
+        return jsonschema_rs.validator_for({"required": sorted(names)})
 
     def _confine(self, node: Any) -> None:
-        """Drop each reference that is not a pointer into this schema, and measure the patterns."""
+        """Drop each reference that leads out of this schema, and find the patterns."""
         if isinstance(node, dict):
-            for keyword in ("$id", "$dynamicRef", "$recursiveRef", "$ref"):
-                if isinstance(node.get(keyword), str) and (keyword != "$ref" or self._target(node) is None):
+            for keyword in ("$schema", "$id", "$ref", "$dynamicRef", "$recursiveRef"):
+                if isinstance(node.get(keyword), str) and not self._stays(node, keyword):
                     del node[keyword]
-            keyed = node.get("patternProperties")
-            for pattern in (node.get("pattern"), *(keyed if isinstance(keyed, dict) else ())):
-                if isinstance(pattern, str):
-                    self.patterns += 1
-                    if len(pattern) > MAX_PATTERN_CHARS:
-                        raise InvalidRequestError(
-                            f"a pattern is over the limit of {MAX_PATTERN_CHARS} characters"
-                        )
+            if isinstance(node.get("pattern"), str):
+                self._patterned.append(node)
+                self._count_pattern(node["pattern"])
+            if isinstance(node.get("patternProperties"), dict):
+                for pattern in node["patternProperties"]:
+                    self._count_pattern(pattern)
             node = list(node.values())
-        if isinstance(node, list):
-            for child in node:
-                self._confine(child)
+        for child in node if isinstance(node, list) else ():
+            self._confine(child)
+
+    def _stays(self, node: dict[str, Any], keyword: str) -> bool:
+        if keyword == "$schema":
+            return "json-schema.org/draft" in node[keyword]  # the library has these built in
+        return keyword == "$ref" and self._target(node) is not None
+
+    def _count_pattern(self, pattern: str) -> None:
+        self.patterns += 1
+        if len(pattern) > MAX_PATTERN_CHARS:
+            raise InvalidRequestError(f"a pattern is over the limit of {MAX_PATTERN_CHARS} characters")
 
     def _target(self, node: dict[str, Any]) -> Any:
         anchor, *path = unquote(str(node.get("$ref"))).split("/")
@@ -131,6 +154,29 @@ _REMEMBER_BYTES = 32_768
 def schema_for(parameters: dict[str, Any]) -> Schema:
     encoded = msgspec.json.encode(parameters)
     return _remembered(encoded) if len(encoded) <= _REMEMBER_BYTES else Schema(encoded)
+
+
+def _drop(node: Any, path: list[str | int]) -> bool:
+    """Delete the innermost key on this path, if there is one."""
+    if not path or not isinstance(node, dict | list):
+        return False
+    key, *rest = path
+    if isinstance(node, list):
+        return isinstance(key, int) and _drop(node[key], rest)
+    if (key := str(key)) not in node:
+        return False
+    if not _drop(node[key], rest):
+        del node[key]
+    return True
+
+
+def _compiles(pattern: str) -> bool:
+    """Tried one at a time, so that one bad pattern does not have all the others compiled again."""
+    try:
+        jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=_PATTERNS)
+    except ValueError:
+        return False
+    return True
 
 
 def _never_fetch(uri: str) -> Any:
