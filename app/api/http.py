@@ -57,7 +57,8 @@ async def read_body(request: Request, parse: Callable[[bytes], T]) -> T:
     except UnicodeError:
         raise invalid("The body is not valid UTF-8.") from None
     except ValueError as error:
-        raise invalid(str(error)) from None
+        unreadable = isinstance(error, msgspec.DecodeError) and not isinstance(error, msgspec.ValidationError)
+        raise invalid(f"The body is not valid JSON: {error}" if unreadable else str(error)) from None
     except RecursionError:
         raise invalid(TOO_DEEP) from None
 

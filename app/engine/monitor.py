@@ -14,7 +14,7 @@ from app.upstream.worker import Worker
 log = structlog.get_logger()
 
 # A probe gets as long as a turn would have waited, within these bounds.
-_PROBE_S = (2, 20)
+_PROBE_S = (2, 15)
 _PROBE = Request({"model": "", "messages": [{"role": "user", "content": "Say OK."}], "max_tokens": 1})
 
 

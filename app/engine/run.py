@@ -67,7 +67,7 @@ class Run:
 
     def hurry(self) -> None:
         """Decide now, with what has arrived."""
-        self.turn.deadline = self._clock()
+        self.turn.cut_short(self._clock())
         self._driver.wake()
 
     def call(self, seat: Seat, request: Request, *, logprobs: bool) -> Call:

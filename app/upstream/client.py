@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import AsyncIterator
 from typing import Any, cast
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx
@@ -23,6 +24,7 @@ NETWORK_ERRORS = (httpx.TransportError, aiohttp.ClientError, HttpProcessingError
 
 # Silence after the connection is made is the core's to judge.
 _EXTENSIONS = {"timeout": {"connect": 10.0}}
+_POOL = httpx.Limits(max_connections=None, keepalive_expiry=30)
 _ERROR_BYTES = 65_536
 
 
@@ -39,6 +41,9 @@ class Endpoint:
             (b"accept-encoding", b"identity"),
             *([(b"authorization", f"Bearer {self.key}".encode())] if self.key else []),
         ]
+        # Only hosted servers: a plain HTTP one is on the local network, and a proxy would read its prompts.
+        hosted = self.base.scheme == "https" and not proxy_bypass(self.base.host)
+        self.proxy = getproxies().get("https") if hosted else None
         self.chat = self.api("/chat/completions")
 
     def api(self, path: str) -> httpx.URL:
@@ -59,9 +64,15 @@ class Client:
 
     def __init__(self, transport: httpx.AsyncBaseTransport | None = None) -> None:
         self.id = secrets.token_hex(8)
-        # httpx's own pool slows with every open connection, which a fan-out cannot afford.
-        limits = httpx.Limits(max_connections=None, keepalive_expiry=30)
-        self._transport = transport or AiohttpTransport(limits=limits)
+        self._given = transport
+        self._transports: dict[str | None, httpx.AsyncBaseTransport] = {}
+
+    def _transport(self, proxy: str | None) -> httpx.AsyncBaseTransport:
+        if proxy not in self._transports:
+            # httpx's own pool slows with every open connection, which a fan-out cannot afford.
+            through = httpx.Proxy(proxy if "://" in proxy else f"http://{proxy}") if proxy else None
+            self._transports[proxy] = self._given or AiohttpTransport(limits=_POOL, proxy=through)
+        return self._transports[proxy]
 
     async def open(
         self, endpoint: Endpoint, url: httpx.URL, body: bytes | None, via: str = ""
@@ -71,21 +82,12 @@ class Client:
         method = "GET" if body is None else "POST"
         request = httpx.Request(method, url, headers=headers, content=body, extensions=_EXTENSIONS)
         try:
-            response = await self._send(request)
+            response = await _send(self._transport(endpoint.proxy), request)
         except NETWORK_ERRORS as error:
             raise UpstreamError(Failure(Fault.UNREACHABLE)) from error
         if response.status_code != httpx.codes.OK:
             raise from_response(response.status_code, response.headers, await _read(response, _ERROR_BYTES))
         return response
-
-    async def _send(self, request: httpx.Request) -> httpx.Response:
-        try:
-            return await self._transport.handle_async_request(request)
-        except httpx.ConnectError as error:
-            if isinstance(error.__cause__, aiohttp.ClientConnectorError):
-                raise
-            # It connected and then got nothing: most likely a kept-alive connection that had gone stale.
-            return await self._transport.handle_async_request(request)
 
     async def fetch(self, endpoint: Endpoint, url: httpx.URL, body: Any = None) -> Any:
         """A JSON document."""
@@ -96,7 +98,18 @@ class Client:
             raise UpstreamError(Failure(Fault.MALFORMED)) from error
 
     async def close(self) -> None:
-        await self._transport.aclose()
+        for transport in self._transports.values():
+            await transport.aclose()
+
+
+async def _send(transport: httpx.AsyncBaseTransport, request: httpx.Request) -> httpx.Response:
+    try:
+        return await transport.handle_async_request(request)
+    except httpx.ConnectError as error:
+        if isinstance(error.__cause__, aiohttp.ClientConnectorError):
+            raise
+        # It connected and then got nothing: most likely a kept-alive connection that had gone stale.
+        return await transport.handle_async_request(request)
 
 
 def chunks_of(response: httpx.Response) -> AsyncIterator[bytes]:

@@ -1,0 +1,119 @@
+"""Workers that keep failing, hang, are full, or start late."""
+
+import asyncio
+
+import pytest
+
+from tests.support.gateway import AFTER_TOOL
+from tests.support.scripts import errors, hangs, says, writes
+from tests.support.upstream import Upstream
+
+pytestmark = pytest.mark.looptime
+
+
+def is_probe(body):
+    return body.get("max_tokens") == 1
+
+
+async def status_of(gateway, name, turns=1, **body):
+    return [(await gateway.ask(**body)).statuses[name] for _ in range(turns)]
+
+
+async def test_five_failures_put_a_worker_out_for_longer_each_time_until_a_probe_succeeds(start):
+    gateway = await start({"s1": errors(500), "s2": says("4")})
+    assert await status_of(gateway, "s1", 6) == ["failed"] * 5 + ["skipped"]
+    await asyncio.sleep(100)
+    gateway.upstream.scripts["s1"] = says("4")
+    await asyncio.sleep(81)
+    first, *_ = asked = gateway.upstream.asked_of("s1")
+    assert [each.at - first.at for each in asked if is_probe(each.body)] == [30, 90, 180]
+    assert await status_of(gateway, "s1") == ["answered"]
+
+
+async def test_if_all_are_out_they_are_tried_anyway(start):
+    gateway = await start({"s1": errors(500), "s2": errors(500)})
+    await status_of(gateway, "s1", 5)
+    assert (await gateway.get("/readyz")).status == 503
+    gateway.upstream.scripts["s1"] = says("4")
+    assert (await gateway.ask()).text == "4"
+    assert (await gateway.get("/readyz")).status == 200
+
+
+async def test_a_hung_strong_worker_costs_a_few_turns_their_patience(start):
+    gateway = await start({"big": hangs(), "s1": says("4", 1), "s2": says("4", 1)})
+    assert [(await gateway.ask()).took for _ in range(6)] == [20, 20, 20, 1, 1, 1]
+    assert (await gateway.ask(messages=AFTER_TOOL)).took == 1
+
+
+async def test_the_next_big_worker_stands_in_for_a_strong_one_that_is_out(start):
+    gateway = await start({"big1": errors(500), "big2": says("9", 10), "s1": says("4"), "s2": says("4")})
+    await status_of(gateway, "big1", 5)
+    assert (await gateway.ask()).mesh["winner"] == "big2"
+
+
+async def test_slow_is_not_dead(start):
+    gateway = await start({"big": lambda body: says("OK", 1 if is_probe(body) else 300), "s1": says("4")})
+    assert await status_of(gateway, "big", 8) == ["cancelled"] * 8
+
+
+async def test_a_worker_that_is_writing_for_another_turn_is_not_put_out(start):
+    gateway = await start(
+        {"big": lambda body: writes("42", 50, 200) if "seed" in body else hangs(), "s1": says("4")}
+    )
+    other = asyncio.create_task(gateway.ask(model="big", seed=1, worker_timeout=1))
+    assert await status_of(gateway, "big", 4) == ["cancelled"] * 4
+    assert (await other).text == "42"
+
+
+@pytest.mark.parametrize("script", [errors(400), says(""), says("4", after=5)])
+async def test_bad_requests_bad_answers_and_our_cancelling_do_not_count(start, script):
+    gateway = await start({"s1": script, "s2": says("4", 1), "s3": says("4", 1)})
+    assert "skipped" not in await status_of(gateway, "s1", 10)
+
+
+async def test_a_callers_short_timeouts_cannot_put_a_worker_out(start):
+    gateway = await start({"big": says("4", 5), "s1": says("4")})
+    for _ in range(10):
+        await gateway.ask(mesh={"worker_timeout": 1})
+    assert await status_of(gateway, "big") == ["answered"]
+
+
+async def test_retry_after_is_obeyed(start):
+    gateway = await start({"s1": errors(429, retry_after=7), "s2": says("4")})
+    assert await status_of(gateway, "s1", 2) == ["failed", "skipped"]
+    await asyncio.sleep(7)
+    assert await status_of(gateway, "s1") == ["failed"]
+
+
+async def test_when_full_the_strong_worker_queues_and_others_are_skipped(start):
+    gateway = await start(
+        {"big": says("9", 5), "s1": says("4", 1)}, workers={n: {"max_concurrency": 1} for n in ("big", "s1")}
+    )
+    first, second = await asyncio.gather(gateway.ask(), gateway.ask())
+    assert (first.took, first.statuses["s1"], second.took, second.statuses["s1"]) == (
+        5,
+        "answered",
+        10,
+        "skipped",
+    )
+
+
+async def test_max_turns_is_a_quick_429(start):
+    gateway = await start({"s1": says("4", 5)}, server={"max_turns": 2})
+    answers = await asyncio.gather(*(gateway.ask() for _ in range(3)))
+    assert [(answer.status, answer.took) for answer in answers] == [(200, 5), (200, 5), (429, 0)]
+    assert "max_turns" in answers[2].error["message"] and answers[2].headers["retry-after"] == "1"
+    assert (await gateway.ask()).status == 200
+
+
+async def test_a_server_that_starts_later_joins(start):
+    upstream = Upstream({"llama-3b": says("4"), "nomic-embed-text": hangs()})
+    upstream.down = True
+    gateway = await start(upstream, upstreams=[{"base_url": upstream.url}])
+    assert ((await gateway.get("/readyz")).status, (await gateway.ask()).status) == (503, 502)
+    upstream.down = False
+    await asyncio.sleep(3)
+    assert ((await gateway.get("/readyz")).status, (await gateway.ask()).statuses) == (
+        200,
+        {"llama-3b": "answered"},
+    )
