@@ -21,8 +21,9 @@ _SHAPES: dict[tuple[str | int, ...], str] = {
 
 def nearest(word: str, valid: Iterable[str]) -> str:
     """A hint to put after a complaint about `word`."""
-    close = difflib.get_close_matches(word.lower()[:100], list(valid), n=1, cutoff=0.5)
-    return f"; did you mean {close[0]!r}?" if close else ""
+    folded = {each.lower(): each for each in valid}
+    close = difflib.get_close_matches(word.lower()[:100], folded, n=1, cutoff=0.5)
+    return f"; did you mean {folded[close[0]]!r}?" if close else ""
 
 
 def explain(error: ValidationError, within: tuple[str, ...] = ()) -> str:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsError
 
 from app.config.explain import explain, nearest
-from app.config.schema import ConfigError, Settings, Upstream
+from app.config.schema import ConfigError, MeshSettings, Server, Settings, Upstream
 
 DEFAULT_FILE = Path("config.toml")
 
@@ -58,11 +58,14 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _check_variable_names() -> None:
-    """pydantic-settings passes over a misspelt section, which would leave keys unset without a word."""
-    for name in os.environ:
+    """pydantic-settings passes over a name that it does not know, which would leave keys unset unnoticed."""
+    sections = {"server": Server.model_fields, "mesh": MeshSettings.model_fields}
+    valid = {f"meshgate_{name}__{key}" for name, keys in sections.items() for key in keys}
+    one_underscore = {name.replace("__", "_") for name in valid}
+    for name, value in os.environ.items():
         prefix, _, rest = name.lower().partition("_")
         section, nested, _ = rest.partition("__")
-        if prefix == "meshgate" and nested and section not in Settings.model_fields:
-            raise ConfigError(
-                f"unknown section {section!r} in {name}{nearest(section, Settings.model_fields)}"
-            )
+        misspelt = prefix == "meshgate" and nested and section not in Settings.model_fields
+        # Kubernetes sets SERVICE_NAME_PORT to a tcp:// address for each service.
+        if misspelt or (name.lower() in one_underscore and not value.startswith("tcp://")):
+            raise ConfigError(f"unknown variable {name}{nearest(name, map(str.upper, valid))}")
