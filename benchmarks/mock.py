@@ -1,0 +1,66 @@
+"""A model server that costs little and answers as the last message tells it to. Its port is its argument."""
+
+import asyncio
+import json
+import sys
+from functools import cache
+
+from app.cli.process import run_async
+from tests.support.scripts import DONE, USAGE, Script, frame, hangs, replies_json
+from tests.support.upstream import Upstream
+
+WORKERS = [f"m{number}" for number in range(50)]
+_HEAD = {"id": "chatcmpl-1", "created": 1, "model": "m0"}
+
+
+def order(chunks: int = 8, gap_s: float = 0, delay_s: float = 0, word: str = "word ", hang: str = "") -> str:
+    """What to put in a message. The worker named by `hang` never answers."""
+    return json.dumps([chunks, gap_s, delay_s, word, hang])
+
+
+def expected(ordered: str) -> str:
+    chunks, _, _, word, _ = json.loads(ordered)
+    return word * chunks
+
+
+def _chunk(delta: dict, finish_reason: str | None = None) -> bytes:
+    choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+    return frame({**_HEAD, "object": "chat.completion.chunk", "choices": [choice]})
+
+
+@cache
+def _script(ordered: str, model: str, stream: bool) -> Script:
+    chunks, gap_s, delay_s, word, hang = json.loads(ordered)
+    if model == hang:
+        return hangs()
+    if not stream:
+        choice = {
+            "index": 0,
+            "message": {"role": "assistant", "content": word * chunks},
+            "finish_reason": "stop",
+        }
+        return replies_json(
+            {**_HEAD, "object": "chat.completion", "choices": [choice], "usage": USAGE}, after=delay_s
+        )
+    usage = frame({**_HEAD, "object": "chat.completion.chunk", "choices": [], "usage": USAGE})
+    frames = [_chunk({"role": "assistant", "content": word}), *[_chunk({"content": word})] * (chunks - 1)]
+    frames[-1] += _chunk({}, "stop") + usage + DONE
+    if not gap_s:
+        return Script([delay_s, b"".join(frames)])
+    return Script([delay_s, *(step for each in frames for step in (each, gap_s))][:-1])
+
+
+def answer(body: dict) -> Script:
+    ordered = body["messages"][-1]["content"].rpartition("\n")[2]
+    return _script(ordered, body["model"], bool(body.get("stream")))
+
+
+async def main(port: int) -> None:
+    upstream = Upstream(dict.fromkeys(WORKERS, answer))
+    upstream.keeps_requests = False
+    async with upstream.listening(port):
+        await asyncio.sleep(3600)
+
+
+if __name__ == "__main__":
+    run_async(main(int(sys.argv[1])))

@@ -1,0 +1,151 @@
+"""Starts the mock and each gateway as a process on loopback."""
+
+import contextlib
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from benchmarks.mock import WORKERS
+
+KEY = "sk-" + secrets.token_hex(32)
+LITELLM = "litellm[proxy]==1.108.22"
+# With its own version of the Node adapter, every stream is a 500.
+PORTKEY = {"dependencies": {"@portkey-ai/gateway": "1.15.2"}, "overrides": {"@hono/node-server": "1.13.8"}}
+
+
+@dataclass
+class Server:
+    name: str
+    url: str
+    process: psutil.Process
+    start_s: float
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def _family(self) -> list[psutil.Process]:
+        return [self.process, *self.process.children(recursive=True)]
+
+    def cpu_s(self) -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in self._family())
+
+    def memory_mb(self) -> float:
+        return sum(each.memory_info().rss for each in self._family()) / 1e6
+
+
+@contextlib.contextmanager
+def _running(
+    name: str, command: list, files: dict[str, str] | None = None, **variables: str
+) -> Iterator[Server]:
+    """PORT in the command stands for a free port. Output goes to a file, as a service's would."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
+        for file, text in (files or {}).items():
+            Path(folder, file).write_text(text)
+        command = [str(word).replace("PORT", str(port)) for word in command]
+        started = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=os.environ | variables)
+        try:
+            while not _answers(port):
+                if process.poll() is not None or time.perf_counter() > started + 120:
+                    raise SystemExit(f"{name} did not start:\n{Path(folder, 'log').read_text()[-2000:]}")
+                time.sleep(0.01)
+            headers = {"authorization": f"Bearer {KEY}", "content-type": "application/json"}
+            yield Server(
+                name,
+                f"http://127.0.0.1:{port}",
+                psutil.Process(process.pid),
+                time.perf_counter() - started,
+                headers,
+            )
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _answers(port: int) -> bool:
+    with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=5) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nhost: localhost\r\n\r\n")
+        return connection.recv(4) == b"HTTP"
+    return False
+
+
+def mock() -> contextlib.AbstractContextManager[Server]:
+    return _running(
+        "mock", [sys.executable, "-m", "benchmarks.mock", "PORT"], PYTHONPATH=str(Path(__file__).parents[1])
+    )
+
+
+def meshgate(upstream: str, workers: int = 3, meshes: str = "") -> contextlib.AbstractContextManager[Server]:
+    """As shipped: a key, logs, metrics and the result board. `m0` is big, and the rest are small."""
+    config = "".join(
+        f'[[upstreams]]\nbase_url = "{upstream}"\nmodel = "{name}"\nparams_b = {3 if number else 70}\n'
+        for number, name in enumerate(WORKERS[:workers])
+    )
+    command = [sys.executable, "-m", "app", "serve", "--port", "PORT"]
+    return _running("meshgate", command, {"config.toml": config + meshes}, MESHGATE_SERVER__API_KEYS=KEY)
+
+
+def litellm(upstream: str, peers: Path) -> contextlib.AbstractContextManager[Server]:
+    models = [
+        {
+            "model_name": name,
+            "litellm_params": {"model": f"openai/{name}", "api_base": f"{upstream}/v1", "api_key": "mock"},
+        }
+        for name in WORKERS[:3]
+    ]
+    config = {
+        "model_list": models,
+        "router_settings": {"num_retries": 0},
+        "general_settings": {"master_key": KEY},
+    }
+    return _running(
+        "LiteLLM",
+        [
+            peers / "litellm/bin/litellm",
+            "--config",
+            "config.yaml",
+            "--host",
+            "127.0.0.1",
+            "--port",
+            "PORT",
+            "--num_workers",
+            "1",
+        ],
+        {"config.yaml": json.dumps(config)},
+        LITELLM_LOCAL_MODEL_COST_MAP="True",
+        LITELLM_TELEMETRY_DISABLED="true",
+        LITELLM_MODE="PRODUCTION",
+        LITELLM_LOG="ERROR",
+    )
+
+
+@contextlib.contextmanager
+def portkey(upstream: str, peers: Path) -> Iterator[Server]:
+    script = peers / "portkey/node_modules/@portkey-ai/gateway/build/start-server.js"
+    with _running("Portkey", ["node", script, "--port=PORT", "--headless"], NODE_ENV="production") as server:
+        server.headers |= {"x-portkey-provider": "openai", "x-portkey-custom-host": f"{upstream}/v1"}
+        yield server
+
+
+def install_peers(peers: Path) -> None:
+    if not (peers / "litellm/bin/litellm").exists():
+        subprocess.run([sys.executable, "-m", "venv", peers / "litellm"], check=True)
+        subprocess.run([peers / "litellm/bin/pip", "install", "--quiet", LITELLM], check=True)
+    if not (peers / "portkey/node_modules").exists():
+        (peers / "portkey").mkdir(exist_ok=True)
+        (peers / "portkey/package.json").write_text(json.dumps(PORTKEY))
+        subprocess.run(
+            ["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund"],
+            cwd=peers / "portkey",
+            check=True,
+        )
