@@ -19,9 +19,9 @@ PAUSED = "An order placed on 3 March can be returned for 30 days. Is a return on
 # For each question, what each worker says or does.
 TURNS = {
     "What is 12 × 12?": ["144", "144", "144"],
-    "Who wrote Middlemarch?": ["George Eliot", "George Eliot", "George Eliot"],
-    "Which metal has the symbol W?": ["Tungsten", "Tungsten", "Tungsten"],
-    "What is the largest planet?": ["Jupiter", "Jupiter", "Jupiter"],
+    "Who wrote Middlemarch?": ["George Eliot", "Jane Austen", "George Eliot"],
+    "Which metal has the symbol W?": ["Tungsten", "Tin", "Tungsten"],
+    "What is the largest planet?": ["Jupiter", "Jupiter", "Saturn"],
     "Which port does HTTPS use?": ["443", "443", "443"],
     "What is the opposite of ascend?": ["Descend", "Climb", "Descend"],
     "Is anyone there?": [errors(500, after=0.4), errors(429, after=0.1), writes(" ", 0.2, 0.5)],
@@ -39,7 +39,7 @@ TURNS = {
     ],
 }
 SCREENS = {
-    "light": {"viewport": {"width": 1280, "height": 900}, "device_scale_factor": 1.5},
+    "light": {"viewport": {"width": 1280, "height": 840}, "device_scale_factor": 1.4},
     "dark": {"viewport": {"width": 1280, "height": 900}, "color_scheme": "dark"},
     "phone": {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True},
 }

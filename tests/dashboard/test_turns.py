@@ -93,6 +93,14 @@ async def test_a_failed_turn_says_what_each_worker_did(dashboard):
     await expect(board.page.locator("#try-note")).to_contain_text("No worker gave a usable answer")
 
 
+async def test_a_worker_that_keeps_failing_is_shown_as_down(dashboard):
+    board = await dashboard({"big": errors(500), "s1": says("Sydney")})
+    for _ in range(5):
+        await board.ask()
+    await board.open()
+    await expect(board.page.locator(".workers .fate")).to_contain_text(["Down", "Up"])
+
+
 async def test_cancelling_a_prompt_ends_its_turn(dashboard):
     board = await dashboard({"big": hangs()})
     await board.open()

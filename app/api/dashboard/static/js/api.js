@@ -11,7 +11,7 @@ export const storedKey = {
 export class ApiError extends Error {
   /** `status` is 0 when no response came. */
   constructor(status, body) {
-    const fallback = status ? `The gateway answered with status ${status}.` : "The gateway cannot be reached.";
+    const fallback = status ? `The request failed with status ${status}.` : "The gateway cannot be reached.";
     super(body?.error?.message ?? fallback);
     this.status = status;
     this.body = body;

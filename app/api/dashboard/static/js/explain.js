@@ -112,7 +112,7 @@ function gateClause(turn) {
   const held = turn.held_ms && `the gate held the small workers for ${duration(heldMs(turn))}`;
   switch (turn.gate) {
     case "strong_answered":
-      return held && `${held} until the strong one answered`;
+      return held && `${held} until ${turn.decision === "strong" ? "it" : "the strong one"} answered`;
     case "strong_failed":
       return held ? `${held} until the strong one failed` : "the strong worker gave no usable answer";
     case "expired":

@@ -38,7 +38,8 @@ function row(tone, label, track, time, result) {
 
 function gateRow(turn, track) {
   const end = { expired: "then expired", strong_failed: "then released" }[turn.gate];
-  const result = [el("span.fate.gate", sign("◆"), `Held ${duration(heldMs(turn))}`), end && el("span.said", end)];
+  const held = el("span.fate.gate", sign("◆"), `Held ${duration(heldMs(turn))}`);
+  const result = [held, end && el("span.said", end)];
   return row("gate", el("span.name", "Gate"), track, duration(turn.held_ms[1]), result);
 }
 

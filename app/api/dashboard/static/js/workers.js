@@ -41,7 +41,9 @@ function policy({ policy, gate_armed: armed }) {
 }
 
 function workerRow(worker) {
-  const health = worker.up ? el("span.fate.good", sign("●"), "Up") : el("span.fate.bad", sign("✕"), "Down");
+  const health = worker.up
+    ? el("span.fate.good", sign("●"), "Up")
+    : el("span.fate.bad", sign("✕"), "Down");
   const traits = [
     worker.strong ? "strong" : worker.tier,
     worker.params_b && `${Number(worker.params_b.toPrecision(3))}B`,
