@@ -70,15 +70,27 @@ class Tally:
 
     def best(self, merit: Callable[[Seat], tuple[float, ...]], among: Iterable[Seat] | None = None) -> Seat:
         """The voter of greatest merit. A cut-off reply loses to any whole one, whatever its merit."""
-        return max(
-            self.voters if among is None else among,
-            key=lambda seat: (
-                not seat.vote.reply.cut_off,
-                merit(seat),
-                seat.vote.commits,
-                self._track_record.get(seat.name, NO_RECORD),
-                -seat.member.rank,
-            ),
+        seats = list(self.voters if among is None else among)
+        standing = {seat: (not seat.vote.reply.cut_off, merit(seat)) for seat in seats}
+        winner = max(seats, key=lambda seat: (standing[seat], self._tie_break(seat)))
+        if not (winner.vote.answer and winner.vote.answer.off_format):
+            return winner
+        # The answer is settled. Of the replies that give it, the caller is best served by one it can parse.
+        tidy = (
+            seat
+            for seat in self.backers(winner)
+            if standing.get(seat) == standing[winner] and seat.vote.answer and not seat.vote.answer.off_format
+        )
+        return max(tidy, key=self._tie_break, default=winner)
+
+    def _tie_break(self, seat: Seat) -> tuple[bool, bool, float, int]:
+        """An answer beats none, and a firm one a guess. Then the track record decides, then the size."""
+        is_guess = seat.vote.answer is not None and seat.vote.answer.doubtful
+        return (
+            seat.vote.commits,
+            not is_guess,
+            self._track_record.get(seat.name, NO_RECORD),
+            -seat.member.rank,
         )
 
     def leader(self) -> Seat:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 NO_RECORD = 0.5
 # With two voters a disagreement says nothing about which of them is wrong.
 MIN_VOTERS = 3
-# A guess: the last hundred or so turns count.
-DECAY = 0.99
+# The last 500 or so turns count. Workers' records lie close together, and on recorded pools of small models a
+# memory of 100 turns ranked them wrongly often enough to cost half a point of accuracy.
+DECAY = 0.998
 # A guess: a record starts as if it held this many turns at `NO_RECORD`.
 PRIOR_TURNS = 2
 

@@ -13,8 +13,12 @@ _REVERSING = word_set("by behind lost")
 def find_alternatives(text: str) -> frozenset[str]:
     """The terms offered around the last "or" of a folded text, as in "tea, coffee or milk"."""
     at = max(text.rfind(f" {word} ") for word in OR_WORDS)
-    if at < 0:
-        return frozenset()
+    if at < 0:  # "Which is a fish: whale, shark, bat?"
+        items = (
+            [terms(item) for item in text.rpartition(": ")[2].split(", ")] if text.startswith("which") else []
+        )
+        is_list = len(items) > 1 and all(len(item) == 1 for item in items)
+        return frozenset(item[0] for item in items) if is_list else frozenset()
     listed = _LIST_START.split(text[max(0, at - 100) : at])[-1].rstrip(", ").split(",")
     last = terms(text[text.index(" ", at + 1) : at + 40])[:1]
     # Only the last word of the first item is sure to belong to the list; a longer item ends the list.

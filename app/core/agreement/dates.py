@@ -20,7 +20,7 @@ _NUMERIC = pattern(
     r"|(?P<first>\d\d?)[./](?P<second>\d\d?)[./](?P<last>\d{4}))(?!\d)"
 )
 _TOKEN = pattern(r"(\d+)(?:st|nd|rd|th|er)?|([^\W\d]+)")
-_CLOCK = pattern(r"(?<![\d:.])(\d\d?)(?::(\d\d)(?![\d:])|(?= ?[ap]\.?m\b)) ?(?:([ap])\.?m\b)?")
+_CLOCK = pattern(r"(?<![\d:.])(\d\d?)(?::(\d\d)(?![\d:])|(?= ?[ap]\.?m\b)) {0,2}(?:([ap])\.?m\b)?")
 _YEAR = pattern(r"(?<![\d.,$])(?:1\d|20)\d\d(?![\ds]|[.,]\d| bc)")
 _LINKS = frozenset({"of", "the", "de", "del"})
 

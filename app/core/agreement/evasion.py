@@ -6,7 +6,7 @@ from app.core.agreement.text import WINDOW
 
 _REFUSAL = pattern(
     r"(?:(?:i'm |i am )?(?:sorry|afraid)|i apologi[sz]e|unfortunately|as an ai[^,]{0,30})?[,. ]*(?:but )?"
-    r"(?:i (?:do not (?:know|have)|can ?not (?!wait|see)|will not |have no )"
+    r"(?:i (?:do not (?:know|have)|can ?not (?!wait|see)|could not find |will not |have no )"
     r"|i(?:'m| am) (?:unable|not (?:able|sure|certain))|(?:there is )?not enough information"
     r"|no (?:lo )?sé|lo siento|je ne (?:sais|peux) pas|ich weiß (?:es )?nicht|я не (?:знаю|могу)"
     r"|我不知道|抱歉|[わ分]かりません)"
@@ -16,6 +16,11 @@ _SECOND_THOUGHT = pattern(
 )
 _AS_OF = pattern(r"^as of [^,]{0,60}, ")
 _LOOP_CHARS, _LOOP_REPEATS = 60, 4  # about a line, more often than a refrain; a guess
+
+
+def is_hedged(text: str) -> bool:
+    """Whether the text opens by saying that it does not know."""
+    return bool(_REFUSAL.match(text[:120].lower()))
 
 
 def without_evasion(question: Question, text: str) -> str:
@@ -30,4 +35,4 @@ def without_evasion(question: Question, text: str) -> str:
     # "I'm not sure, but it is probably Oslo" does answer.
     second_thought = _SECOND_THOUGHT.search(text, refusal.end(), WINDOW)
     rest = text[second_thought.end() :] if second_thought else ""
-    return "" if _REFUSAL.match(_AS_OF.sub("", rest, count=1)[:120].lower()) else rest
+    return "" if is_hedged(_AS_OF.sub("", rest, count=1)) else rest

@@ -1,6 +1,7 @@
 """Short facts: the name or phrase that a sentence adds to the question."""
 
 from itertools import pairwise
+from string import ascii_lowercase
 from typing import Self
 
 from app.core.agreement.lexicon import NEGATIONS, word_set
@@ -9,16 +10,17 @@ from app.core.agreement.patterns import pattern
 from app.core.agreement.phrases import Phrase, new_phrases
 from app.core.agreement.text import affirmed_part, main_clause, stem, swaps_roles, terms, words
 
-# A name with one of these is not the name without it: West Virginia, Henry II, carbon dioxide.
+# A name with one of these is not the name without it: West Virginia, Henry II, carbon dioxide, O positive.
 _MODIFIERS = """
     new north south east west northern southern eastern western upper lower central equatorial great jr sr
     ii iii iv v vi vii viii vice deputy anti very semi half sub dioxide monoxide oxide chloride
 """
-_DISTINGUISHING = frozenset(map(stem, NEGATIONS | word_set(_MODIFIERS)))
+_DISTINGUISHING = frozenset(map(stem, NEGATIONS | word_set(_MODIFIERS))) | set(ascii_lowercase)
 _BOLD = pattern(r"\*\*(.+?)\*\*")
 _SIGNS = pattern(r"!=|[<>=≤≥≠^|]+|&&")
 _TRAILING_NUMBER = pattern(r"(?<=[a-z]{4})\d{1,2}$")
-_FOOTNOTE = pattern(r"\[\^?\d+\^?\]")
+# Citation marks, and "one" where it is a pronoun.
+_NOISE = pattern(r"\[\^?\d+\^?\]|(?<=\b[Tt]he) one\b|\b[Oo]ne (?=of )")
 _COPULA = pattern(r" (?:is|was|are|were|es|fue|est|ist|war) |: ")
 _RESTATED_SHARE = 0.6  # of the question's terms
 _CONJUNCTION = pattern(r",? ?(?:and|or|y|et|und|и|&)(?: the| an?)?|、")
@@ -60,19 +62,32 @@ class Fact(Claim, frozen=True):
     def _has(self, phrase: frozenset[str]) -> bool:
         for own in self.phrases:
             if phrase <= own or (own <= phrase and self.named):
-                return len(phrase ^ own) > 2 or _DISTINGUISHING.isdisjoint(phrase ^ own)
+                extra = phrase ^ own
+                return len(extra) > 2 or _DISTINGUISHING.isdisjoint(extra)
         # A name may carry a number, be it a version or a citation mark, that the other leaves out.
         return phrase <= self.clause or phrase <= {_TRAILING_NUMBER.sub("", term) for term in self.clause}
 
 
 def read_fact(question: Question, sentence: str) -> Fact | None:
     """What the sentence says beyond the question, or None if that is nothing."""
-    sentence = _FOOTNOTE.sub("", sentence)
+    sentence = _NOISE.sub("", sentence)
     affirmed = affirmed_part(sentence)
-    for clause in dict.fromkeys((*_BOLD.findall(affirmed), main_clause(affirmed), affirmed)):
-        if fact := _fact(question, clause.lstrip(" ,*\"'"), denied=False):
+    for clause in dict.fromkeys((*_set_off(question, affirmed), main_clause(affirmed), affirmed)):
+        if fact := _fact(question, clause.lstrip(" ,*"), denied=False):
             return fact
     return _fact(question, sentence, denied=True) if affirmed != sentence else None
+
+
+def _set_off(question: Question, sentence: str) -> list[str]:
+    """What the sentence puts in bold, or in quotes."""
+    if "**" in sentence:
+        return _BOLD.findall(sentence)
+    if '"' not in sentence or question.wants in (Wants.PERSON, Wants.PLACE):
+        return []
+    # A quote that is mostly the question's words only names the subject.
+    quotes = [(quote, terms(quote)) for quote in sentence.split('"')[1::2]]
+    new = [quote for quote, said in quotes if sum(term in question.terms for term in said) < len(said) / 2]
+    return [" or ".join(new)] if new else []
 
 
 def _fact(question: Question, clause: str, *, denied: bool) -> Fact | None:
@@ -81,7 +96,9 @@ def _fact(question: Question, clause: str, *, denied: bool) -> Fact | None:
         return None
     phrases = _complement(question, clause, phrases)
     first = phrases[0]
-    opens_sentence = clause[: first.start] in ("", "The ") and clause[first.end : first.end + 1] == " "
+    opens_sentence = (
+        clause[: first.start] in ("", "The ", '"', "'") and clause[first.end : first.end + 1] == " "
+    )
     is_subject = (
         opens_sentence and not first.attached and (first.named or (len(first.terms) > 1 and first.start == 0))
     )
@@ -133,4 +150,6 @@ def _is_list(question: Question, clause: str, answer: list[Phrase]) -> bool:
     gaps = [clause[left.end : right.start].strip("\"'* ") for left, right in pairwise(answer[:4])]
     # "Austin, Texas, USA" is one place.
     commas = gaps[:2] == [",", ","] and question.wants is not Wants.PLACE and not answer[0].circumstantial
+    if answer[0].named and gaps and gaps[0] != ",":
+        gaps = gaps[:1]  # a list further on is about the answer, as its authors are
     return commas or any(map(_CONJUNCTION.fullmatch, gaps))

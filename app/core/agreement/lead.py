@@ -6,13 +6,18 @@ from app.core.agreement.text import WINDOW, opening, terms
 
 LIST_ITEM = pattern(r"(?:^|\n)\s{0,8}(?:[-*•]|\d{1,2}[.)]) +")
 _CONTRAST = pattern(r"(?:, but|; however,?|\. However,|\. But|, (?:aber|pero|mais)) ")
+_NOT = pattern(r"\b[Nn]ot( \w+)")
 _MAX_SENTENCES = 3
+_MAX_ANSWER_TERMS = 3
 
 
 def leading_sentences(question: Question, text: str) -> list[str]:
     text = text[:WINDOW]
     if "\n" in text:
         text = LIST_ITEM.sub(", ", text)
+    if "not" in question.asked and " or not" not in question.text:
+        # Repeating the question's own "not" denies nothing.
+        text = _NOT.sub(lambda said: said[1] if said[0].lower() in question.text.lower() else said[0], text)
     found = opening(_after_foil(question, _without_title(question, text)))
     return [s for s in found[:_MAX_SENTENCES] if not s.endswith((":", "?")) and not s.startswith("#")]
 
@@ -35,7 +40,8 @@ def _after_foil(question: Question, text: str) -> str:
         return text
     foil, rest = set(terms(text[: contrast.start()])), text[contrast.end() :]
     says_other_things = len(foil - question.terms) > 1
-    takes_up_question = any(
-        term in question.asked and term not in foil for term in terms("".join(opening(rest)[:1]))
+    said = set(terms("".join(opening(rest)[:1])))
+    takes_up_question = (
+        not (said - foil).isdisjoint(question.asked) and len(said - question.terms) <= _MAX_ANSWER_TERMS
     )
     return rest if says_other_things and takes_up_question else text

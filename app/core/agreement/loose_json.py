@@ -48,7 +48,8 @@ def _value(tokens: list[str], depth: int) -> object:
         item = _value(tokens, depth + 1)
         if token == "{" and tokens[-1:] == [":"]:
             tokens.pop()
-            fields[item if isinstance(item, str) else repr(item)] = _value(tokens, depth + 1)
+            # Every name is a string here, so the key 1 is marked to keep it apart from "1".
+            fields[item if isinstance(item, str) else f"({item!r})"] = _value(tokens, depth + 1)
         else:
             items.append(item)
         if tokens[-1:] == [","]:

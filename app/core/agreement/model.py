@@ -41,6 +41,8 @@ class Question(Struct, frozen=True):
     options: dict[str, str]  # by letter, for a multiple-choice question
     alternatives: frozenset[str]  # the terms offered in "tea or coffee?"
     grammar: frozenset[str]  # the words of its language that carry no content
+    forms: tuple[str, ...]  # the marks that it asks an answer to carry, such as "\\boxed"
+    wants_working: bool  # it says to go step by step
     ordered: bool  # the order of a list is part of the answer
     decimal_comma: bool  # written in a language where 1.000 is a thousand
 
@@ -69,6 +71,8 @@ class Answer(Struct, frozen=True):
 
     short: str
     found: bool = True  # False for a refusal, a loop, an echo of the question or a missing letter
+    doubtful: bool = False  # the reply itself gives cause to distrust its answer
+    off_format: bool = False  # broken JSON, or not in the form that the question spelt out
     long_form: bool = False  # long prose or code
     number: float | None = None
     confidence: float | None = None

@@ -26,6 +26,8 @@ _INTERVAL = pattern(r"\S+ ?[<>≤≥]=? ?[a-z] ?[<>≤≥]=? ?\S+")
 _EQUATIONS = pattern(r"=.*(?:,| and| or) [a-z]_?\d? ?=")
 _VARIABLE = pattern(r"\b([a-z]) ?= ?$")
 _NOUN = pattern(r"[\d.,]+ ?([^\W\d]{2,})")
+_IN = pattern(r"(?i)\b(?:in|of|by|on|after|for|day|week|year) $")
+_MERIDIEM = pattern(r"^ ?([ap])[.m]")
 _EQUALS = pattern(r"[=≈][\s*]*$")
 _IN_FORMULA = pattern(r"[√π^]|\d[a-z(]\b|[a-z)] ?[-+/] ?\d|\d ?[-+] ?[a-z]\b")
 _MAX_HEADLINE_CHARS = 160
@@ -166,7 +168,13 @@ def _claim(question: Question, sentence: str, found: list[Mention], picked: int)
         first -= 1
     while last + 1 < len(found) and _joined(sentence, found[last], found[last + 1]):
         last += 1
-    if first < last:
+    # "In 2005, 700 people came" holds no list.
+    is_pause = (
+        last == first + 1
+        and sentence[found[first].end : found[last].start] == ", "
+        and _IN.search(sentence[: found[first].start])
+    )
+    if first < last and not is_pause:
         return _series(question, sentence, found[first : last + 1])
     shown = sentence[mention.start : mention.end]
     is_version = "." in shown and "version" in question.asked  # 3.10 is not 3.1
@@ -184,7 +192,9 @@ def _series(question: Question, sentence: str, series: list[Mention]) -> Exact:
     if len({tuple(variable) for variable in variables if variable}) > 1:
         keys = [f"{variable}{key}" for variable, key in zip(variables, keys, strict=True)]
     in_order = question.ordered or ":" in shown or sentence[series[0].end] == "-"
-    unit = series[-1].quantity and series[-1].quantity.unit
+    unit = (series[-1].quantity and series[-1].quantity.unit) or _MERIDIEM.findall(
+        sentence[end : end + 3].lower()
+    )
     is_range = len(keys) == 2 and " to " in shown
     return Exact(shown, f"{keys if in_order or is_range else sorted(keys)} {unit}")
 

@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from app.core.agreement.lexicon import ENGLISH_GRAMMAR, FILLER, STOP_WORDS, word_set
-from app.core.agreement.model import SEEKS_NAME, Question
+from app.core.agreement.model import SEEKS_NAME, Question, Wants
 from app.core.agreement.spaceless import is_spaceless, run_terms, without_echo
-from app.core.agreement.text import WORD, fold, stem
+from app.core.agreement.text import WORD, fold, opposites, stem
 from app.core.agreement.units import UNITS
 
 _NAME_LINKS = word_set("of the de del da di du van von der la le s al el bin")
@@ -83,7 +83,7 @@ class _Cutter:
         if self._has_name:
             return word in _TURNING or (after_comma and word not in ("and", "or"))
         # "It is osmium, with a density of 22.6"
-        return after_comma and word in _ELABORATING and self.phrases[-1].start > 0
+        return after_comma and word in _ELABORATING and self._clause.count(" ", 0, self.phrases[-1].start) > 1
 
     def _is_title(self, raw: str, start: int, end: int) -> bool:
         """Whether a word that is mostly grammar is here a name: vitamin A, the US, Hope Street."""
@@ -133,11 +133,20 @@ class _Cutter:
 
     def _add(self, term: str, named: bool, start: int, end: int) -> None:
         last = self.phrases[-1] if start <= self._open_until and self._clause[start - 1] in " -'" else None
-        if last and (last.named == named or (last.named and term[0].isdigit())):
+        if last and (
+            last.named == named
+            or (last.named and (term[0].isdigit() or (len(last.terms[-1]) == 1 and bool(opposites(term)))))
+        ):
             last.terms.append(term)
             last.end = end
         else:
             attached = named and (start == self._known_name_end + 1 or self._qualifies(start, end))
+            # Asked for a person or a place, a reply quotes titles.
+            attached |= (
+                named
+                and self._question.wants in (Wants.PERSON, Wants.PLACE)
+                and self._clause.count('"', 0, start) % 2 == 1
+            )
             self.phrases.append(Phrase([term], start, end, named, self._circumstantial, attached))
             self._has_name |= named and not attached and not self._circumstantial
         self._open_until = end + 1

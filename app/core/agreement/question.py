@@ -24,7 +24,8 @@ _SPACED_CUES = {
     Wants.NUMBER: """
         how_many how_much how_long how_old how_far how_fast how_tall how_high how_big how_heavy how_deep
         how_often calculate compute solve evaluate simplify convert estimate count what_percent
-        what_percentage what_fraction what_number cuanto cuanta cuantos cuantas calcula resuelve combien
+        what_percentage what_fraction what_number
+        number_of cuanto cuanta cuantos cuantas calcula resuelve combien
         calcule calculez wie_viel wie_viele wieviel wie_alt wie_lange wie_hoch berechne quanto quanti
         quante quantos quantas hoeveel сколько вычисли реши कितने कितना كم kac ile berapa
     """,
@@ -72,6 +73,8 @@ _TOPICS = word_set("""benefits advantages disadvantages pros difference differen
     effects role purpose should""")
 _CODE_SIGNS = ("def ", "print(", "assert ", "console.log", "return ", "println", "printf(", ">>> ")
 _OUTPUT_CUE = pattern(r"(?i)output|\b(?:return|print|show)s?\?|evaluates? to|== ?\?|(?:value|result) of")
+_FORMS = ("\\boxed{", "<answer>", "answer is (", "final answer:")
+_WORKING_CUES = ("step by step", "step-by-step", "show your work")
 _VAGUE = (Wants.THING, Wants.UNKNOWN, Wants.MAYBE_VERDICT)
 _NUMBER_TERMS = frozenset(map(stem, NUMBER_WORDS))
 _ENGLISH = ENGLISH_GRAMMAR | FILLER
@@ -91,11 +94,14 @@ def read_question(text: str, vote_on: str | None = None) -> Question:
     numbers = plain_numbers(with_digits(text) if is_spelt else text)
     wants = _wants(ask, ask_words, has_numbers=bool(numbers))
     alternatives: frozenset[str] = frozenset()
-    if _VERDICT_CUE.search(text.lower()) or (_INDIRECT.search(ask) and " or " not in ask):
+    lower = text.lower()
+    if _VERDICT_CUE.search(lower) or (_INDIRECT.search(ask) and " or " not in ask):
         wants = Wants.VERDICT
     elif shows_code and not options and wants in _VAGUE and _OUTPUT_CUE.search(text):
         wants = Wants.OUTPUT
-    elif wants not in (Wants.NUMBER, Wants.PROSE) and ("?" not in ask or not OR_WORDS.isdisjoint(ask_words)):
+    elif wants not in (Wants.NUMBER, Wants.PROSE) and (
+        "?" not in ask or ": " in ask or not OR_WORDS.isdisjoint(ask_words)
+    ):
         alternatives = find_alternatives(fold(ask if "?" in ask else before_options[:WINDOW]))
         wants = Wants.NAME if alternatives and wants is Wants.VERDICT else wants
     lead = _english_lead(ask_words)
@@ -106,7 +112,9 @@ def read_question(text: str, vote_on: str | None = None) -> Question:
         terms=all_terms,
         asked=asked,
         counted=tuple(terms(ask.lower().partition("how many ")[2])[:2]),
+        forms=tuple(form for form in _FORMS if form in lower),
         numbers=numbers,
+        wants_working=any(cue in lower for cue in _WORKING_CUES),
         options=options,
         alternatives=alternatives,
         grammar=_ENGLISH if lead > 0 else _EUROPEAN if lead < 0 else STOP_WORDS,
@@ -139,7 +147,9 @@ def _wants(ask: str, ask_words: list[str], *, has_numbers: bool) -> Wants:
         ask_words = words(ask[request.end() :])
     elif ask_words and ask_words[0] in _AUXILIARIES and _english_lead(ask_words) > 0:
         return Wants.VERDICT
-    wants = _first_cue(ask_words) or _spaceless_cue(ask)
+    # "When the war ended, who was king?" asks in its last clause.
+    last_clause = words(ask.rpartition(", ")[2][:30])[:2] if ", " in ask and ask.endswith("?") else []
+    wants = _first_cue(last_clause) or _first_cue(ask_words) or _spaceless_cue(ask)
     if wants in (Wants.PROSE, Wants.VERDICT) and "how" not in ask_words:
         return wants
     # "When she is 9, how old is he?": a count anywhere outranks the cue that came first.
@@ -149,6 +159,8 @@ def _wants(ask: str, ask_words: list[str], *, has_numbers: bool) -> Wants:
         return Wants.NUMBER
     if wants not in (None, Wants.THING):
         return wants
+    if "date" in ask_words:
+        return Wants.DATE
     if has_numbers and (not _MEASURES.isdisjoint(ask_words) or _ARITHMETIC.search(ask)):
         return Wants.NUMBER
     if wants and not has_numbers and (_DEFINITION.fullmatch(ask) or not _TOPICS.isdisjoint(ask_words)):

@@ -2,6 +2,7 @@
 
 from app.core.agreement.code import Code, fenced_blocks, looks_like_code, read_code
 from app.core.agreement.dates import Moment
+from app.core.agreement.doubt import is_doubtful, is_off_format
 from app.core.agreement.evasion import without_evasion
 from app.core.agreement.fact import Fact
 from app.core.agreement.lexicon import ENGLISH_GRAMMAR
@@ -34,6 +35,8 @@ def read_answer(question: Question, reply: str) -> Answer:
     return Answer(
         short=_shorten(claim.short if claim else reply),
         found=claim is not None and _is_of_the_kind_asked(question, claim),
+        doubtful=is_doubtful(question, reply, claim, document),
+        off_format=is_off_format(question, reply, document),
         long_form=claim.long if isinstance(claim, Prose | Code) and not document else False,
         number=_number(claim, document),
         confidence=document.confidence if document else None,

@@ -22,7 +22,7 @@ _LINK = pattern(
     r"(?:(?:is|are|would be|should be|must be|will be|es|est|ist|lautet|è|é)\b|[:=>—是为為は은])[\s:]{0,9}"
 )
 # The closing lines of models tuned on grade-school sums.
-_LAST_LINE = pattern(r"^(?:####|A:|;) ?(\S{1,30})\s*$", re.MULTILINE)
+_LAST_LINE = pattern(r"^(?:####|A:|;) ?([-$]?\d.{0,30}?|\S{1,30})\s*$", re.MULTILINE)
 _BRACE = pattern("[{}]")
 # Past this, "Answer:" is a heading over the working, unless what follows it is short. Both are guesses.
 _MAX_TRAILING_CHARS, _MAX_HEADLINE_CHARS = 300, 60

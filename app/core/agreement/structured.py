@@ -33,6 +33,7 @@ class Document(NamedTuple):
     field: str | None  # the field that holds the answer, if one field does
     is_plain: bool  # that field's name adds nothing, so its value may meet an answer in prose
     confidence: float | None
+    is_valid: bool = False  # as it was written
 
 
 def find_document(question: Question, reply: str) -> Document | None:
@@ -40,14 +41,14 @@ def find_document(question: Question, reply: str) -> Document | None:
     if source is None:
         return None
     try:
-        data = msgspec.json.decode(source)
+        data, is_valid = msgspec.json.decode(source), True
     except (ValueError, RecursionError):
-        data = _repaired(question, source)
+        data, is_valid = _repaired(question, source), False
     if data is None:
         return Document(None, None, None, False, None) if _OBJECT_START.match(source) else None
     if not isinstance(data, dict):
-        return Document(data, data, None, False, None)
-    return Document(data, *_answer_in(data, question.vote_on), _confidence(data))
+        return Document(data, data, None, False, None, is_valid)
+    return Document(data, *_answer_in(data, question.vote_on), _confidence(data), is_valid)
 
 
 def _json_source(question: Question, reply: str) -> str | None:

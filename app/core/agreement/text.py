@@ -18,7 +18,10 @@ _RAISED_OR_FRACTION = pattern("[⁰¹²³⁴-⁹⁻]+|[¼-¾⅐-⅞]")
 _LOOK_ALIKES = {"−": "-", "–": "-", "‑": "-", "⁄": "/", "’": "'", "‘": "'", "“": '"', "”": '"', "İ": "I"}
 _ACCENT = pattern("[\u0300-\u036f]")
 _SENTENCE_END = pattern(
-    r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs|No)\.(?= [A-Z\d]))(?<!\.[a-z]\.)[*\"')]*\s+|[\n。।]\s*"
+    r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs|No)\.(?= [A-Z\d]))(?<!\.[a-z]\.)"
+    r"(?<!\b(?:Mrs|Sgt|Gen|Rev|Sen|Fig)\.)(?<!\b(?:Prof|Capt)\.)"
+    r"[*\"')]*\s+(?<![?!]\" (?=[a-z]))"
+    r"|[\n。।]\s*"
 )
 # Vowel signs of Indic scripts and Thai are not `\w`, yet belong to their word.
 # A path, an address, a version, C++ and O(n log n) are each one word.
@@ -27,13 +30,17 @@ WORD = pattern(
     r"(?:[+#]+(?![\w(])|(?<=[A-Za-z])\([^()]{1,30}\))?"
 )
 _REASON = pattern(
-    r"[;—]|(?<![A-Za-z])\(| - |,\s+(?:which|who|where|whose|while|whereas|although|though|but|as|so)\b"
+    r"[;—]| - |,\s+(?:which|who|where|whose|while|whereas|although|though|but|as|so)\b"
     r"|\s(?:because|since|although|porque|parce|weil|denn|perch[eé]|потому)\b|因为|(?<=[^\x00-\u2e7f]),(?=[它其这全约也位是])"
 )
-_ASIDE = pattern(r", (?:which|who|whose|also (?:known|called)) [^,.]*,")
+_ASIDE = pattern(
+    r", (?:which|who|whose|also called|(?:also )?known as) [^,.]*,|, an? [^,.]*,(?= (?!and|or|an? )[a-z])"
+    r"|\b[Aa]s of [^,]{0,60},"
+)
+_BRACKETED = pattern(r" ?(?<![A-Za-z])\([^()]*\)")
 _CONCESSION = pattern(
     r"(?:While|Although|Though|Despite|Unlike|Contrary|According|Based"
-    r"|[Aa]s of|As an AI|[Tt]o the best)\b[^,]*,"
+    r"|As an AI|[Tt]o the best)\b[^,]*,"
     r"|.*\b(?:think|believe|assume|thought|mistaken\w*)\b.{0,80}?\b(?:but|however)\b|Yes,"
 )
 _DENIAL = pattern(
@@ -83,7 +90,9 @@ def closing(text: str) -> list[str]:
 
 
 def main_clause(sentence: str) -> str:
-    """The sentence up to its first reason or aside."""
+    """The sentence without brackets, up to its first reason or aside."""
+    if "(" in sentence:
+        sentence = _BRACKETED.sub("", sentence) or sentence
     aside = _REASON.search(sentence, 1)
     return sentence[: aside.start()] if aside else sentence
 

@@ -21,6 +21,8 @@ _MAX_FACT_TERMS, _MAX_LEADING_TERMS = 5, 3
 _MAX_MEASURE_TERMS = 8  # a number among more words than this is a detail
 _ESSAY_CHARS = 1200  # a reply this long says more than its first sentence can stand for; a guess
 _DIGIT = pattern(r"\d")
+_SEQUENCE = pattern(r"[,>\n]| then ")
+_INNER_CAPITAL = pattern(r" [A-Z][a-z]")
 _POINT = pattern(r"\(-?\d[\d.]*, ")
 
 
@@ -48,7 +50,11 @@ def read_value(question: Question, text: str) -> Claim | None:
         if said and NUMBER_WORDS.issuperset(said):
             return read_number(question, text, text)
         return plain_verdict(text) if said in (["yes"], ["no"], ["true"], ["false"]) else None
-    if len(said) < 5 and not text.isdecimal() and (moment := read_moment(question, text, asked_when=False)):
+    if (
+        len(said) < 5
+        and not text.isdecimal()
+        and (moment := read_moment(question, plain_math(text), asked_when=False))
+    ):
         return moment
     return bare_value(question, text) if question.wants is not Wants.VERDICT else None
 
@@ -63,6 +69,12 @@ def _read_as_asked(question: Question, text: str, stated: str | None) -> Claim |
         lead = stated or without_asides(text[:WINDOW])
         if moment := read_moment(question, lead, asked_when=True):
             return moment
+        if (
+            len(text) < LONG_PROSE_CHARS
+            and _DIGIT.search(text)
+            and (number := read_number(question, text, stated))
+        ):
+            return number  # 44 BC, or a range of years
     is_working = question.numbers and "=" in text and question.wants not in (Wants.PROSE, Wants.VERDICT)
     if question.wants is Wants.NUMBER or (is_working and not question.alternatives):
         return read_number(question, text, stated)
@@ -73,7 +85,7 @@ def _read_words(question: Question, text: str, stated: str | None) -> Claim | No
     is_long = len(text) >= LONG_PROSE_CHARS
     if is_long and not stated and _is_essay(question, text):
         return read_prose(question, text)
-    if question.ordered and not is_long:
+    if question.ordered and not is_long and _SEQUENCE.search(text):
         return _in_order(LIST_ITEM.sub(" ", text).rpartition(":")[2])
     lead = [stated] if stated else leading_sentences(question, text)
     if is_long and question.wants in (Wants.PERSON, Wants.PLACE) and not question.alternatives:
@@ -117,11 +129,21 @@ def _describes(question: Question, fact: Fact, is_long: bool) -> bool:
     )
 
 
+def _is_about_figure(question: Question, fact: Fact) -> bool:
+    if fact.named or fact.denied or len(fact.clause) > _MAX_MEASURE_TERMS:
+        return False
+    before_figure = _DIGIT.split(fact.short, maxsplit=1)[0]
+    seeks_name = question.wants is Wants.PERSON or (question.wants in SEEKS_NAME and fact.subject)
+    if (before_figure and seeks_name) or _INNER_CAPITAL.search(before_figure):
+        return False
+    # Among other phrases, "one" is more often an article: "one example is ...".
+    spelt = NUMBER_WORDS if len(fact.phrases) == 1 else NUMBER_WORDS - {"one"}
+    return any(term.removeprefix("v")[:1].isdigit() or term in spelt for term in fact.clause)
+
+
 def _sharpen(question: Question, fact: Fact, sentence: str) -> Claim:
     """A fact that names nothing but holds a date or a number is that date or number."""
-    has_figure = any(term.removeprefix("v")[:1].isdigit() or term in NUMBER_WORDS for term in fact.clause)
-    may_be_name = fact.subject and question.wants in SEEKS_NAME and not fact.short[0].isdigit()
-    if not has_figure or fact.named or fact.denied or may_be_name or len(fact.clause) > _MAX_MEASURE_TERMS:
+    if not _is_about_figure(question, fact):
         return fact
     clause = sentence if _POINT.search(sentence) else main_clause(sentence)
     figure = read_moment(question, sentence, asked_when=False) or read_number(question, clause, clause)

@@ -69,4 +69,5 @@ def read_literal(question: Question, text: str) -> Exact | None:
         value = text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text
     if isinstance(value, str):
         return Exact(value or "''", {"true": "True", "false": "False", "null": "None"}.get(value, value))
-    return read_data(question, value, len(text))
+    data = read_data(question, value, len(text))
+    return data and Exact(text, data.key)
