@@ -3,7 +3,7 @@
 from app.core import synthesis
 from app.core.dissent import dissent, needs_review
 from app.core.gather import NEVER
-from app.core.reply import Fault
+from app.core.reply import UNFIT, Fault
 from app.core.seat import Seat
 from app.core.steps import Ask, Cause, Decision, Fail, GiveUp, Relay, Review, Ship, Step, Wait
 from app.core.strategies import STRATEGIES
@@ -12,7 +12,6 @@ from app.core.strategies.reducer import Reducer
 from app.core.turn import Turn
 
 _REDUCER = Reducer()
-_UNFIT = (Fault.NO_ROOM, Fault.NO_TOOLS)
 
 
 def strategy_of(turn: Turn) -> Strategy:
@@ -97,12 +96,12 @@ def _explain(turn: Turn) -> Fail:
         return Fail(Cause.NO_QUORUM)
     failures = [seat.failure for seat in turn.by_strength if seat.failure]
     # What a worker that was never asked would have said is unknown, so it does not sway the cause.
-    tried = [s for s in turn.by_strength if s.asked_at is not None and s.fault not in _UNFIT]
+    tried = [s for s in turn.by_strength if s.asked_at is not None and s.fault not in UNFIT]
     if not tried:
         unfit = [failure for failure in failures if failure.fault is Fault.NO_ROOM]
         if unfit:
             return Fail(Cause.OVERFLOW, max(unfit, key=lambda failure: failure.context_length or 0))
-        return Fail(Cause.REFUSED, next((f for f in failures if f.fault is Fault.NO_TOOLS), None))
+        return Fail(Cause.REFUSED, next((f for f in failures if f.fault in UNFIT), None))
     if all(seat.fault is Fault.REFUSED for seat in tried):
         return Fail(Cause.REFUSED, tried[0].failure)
     if all(seat.fault is Fault.THROTTLED for seat in tried):

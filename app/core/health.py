@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from app.core.reply import Failure, Fault
+from app.core.reply import UNFIT, Failure, Fault
 
 # Envoy's outlier detection defaults.
 FAILURES_TO_EJECT = 5
@@ -12,9 +12,7 @@ MAX_EJECTION_S = 300
 SILENCES_TO_PROBE = 2
 
 # These come from the request or the model's judgement, or (silence) need a probe to confirm them.
-_BLAMELESS = frozenset(
-    {Fault.NO_ROOM, Fault.NO_TOOLS, Fault.REFUSED, Fault.EMPTY, Fault.BAD_TOOL_CALL, Fault.SILENT}
-)
+_BLAMELESS = frozenset({*UNFIT, Fault.REFUSED, Fault.EMPTY, Fault.BAD_TOOL_CALL, Fault.SILENT})
 
 
 @dataclass(slots=True)

@@ -46,6 +46,7 @@ class Fault(StrEnum):
 
     NO_ROOM = "no_room"
     NO_TOOLS = "no_tools"
+    NO_IMAGES = "no_images"
     BUSY = "busy"
     UNHEALTHY = "unhealthy"
     REFUSED = "refused"
@@ -60,6 +61,10 @@ class Fault(StrEnum):
     CRASHED = "crashed"
     EMPTY = "empty"
     BAD_TOOL_CALL = "bad_tool_call"
+
+
+UNFIT = (Fault.NO_ROOM, Fault.NO_TOOLS, Fault.NO_IMAGES)
+"""The worker cannot take this request, however well it is."""
 
 
 class Failure(Struct, frozen=True):

@@ -13,7 +13,8 @@ from app.core.tools.guard import open_toolbox
 
 # English runs at 4 to 4.7 characters a token in today's tokenizers; code and other languages at fewer.
 CHARS_PER_TOKEN = 4
-MOST_CHARS_PER_TOKEN = 5
+# Measured: long English words reach 11, and rules of dashes and padded tables 14.
+MOST_CHARS_PER_TOKEN = 16
 # Guesses on the high side, for a chat template's own tokens and for one image.
 _TOKENS_PER_MESSAGE = 12
 _TOKENS_PER_IMAGE = 1500
@@ -113,21 +114,31 @@ class Request:
         return self.chars // CHARS_PER_TOKEN + 1
 
     @property
+    def low_tokens(self) -> int:
+        """A low estimate, though no bound."""
+        return max(self.least_tokens, self.chars // (CHARS_PER_TOKEN + 1))
+
+    @cached_property
     def least_tokens(self) -> int:
-        """Enough to rule out a worker that would report the overflow itself."""
-        return self.chars // MOST_CHARS_PER_TOKEN
+        """As good as a bound: no token spans two words."""
+        # A run of spaces counts once at most, and counting is far quicker than splitting.
+        words = sum(text.count(" ") - 2 * text.count("  ") for text in self._texts)
+        return max(words, self.chars // MOST_CHARS_PER_TOKEN)
+
+    @cached_property
+    def images(self) -> int:
+        parts = (p for m in self.messages if isinstance(m.get("content"), list) for p in m["content"])
+        return sum(part.get("type") == "image_url" for part in parts)
 
     @cached_property
     def most_tokens(self) -> int:
-        """For a server that would trim the prompt in silence. A digit or a sign can be a token of its own."""
+        """A high estimate, though no bound. A digit or a sign can be a token of its own."""
         text = "".join(self._texts).encode() + self.encoded_tools
         not_letters = text.translate(None, _LETTERS)
         signs = not_letters.translate(None, _SPACE_AND_WIDE)
         wide = len(not_letters) - len(signs) - not_letters.count(b" ")
-        parts = (p for m in self.messages if isinstance(m.get("content"), list) for p in m["content"])
-        images = sum(part.get("type") != "text" for part in parts)
         words = (len(text) - len(not_letters)) / 3.4 + len(signs) + wide / 2
-        return round(words) + _TOKENS_PER_MESSAGE * (len(self.messages) + 4) + _TOKENS_PER_IMAGE * images
+        return round(words) + _TOKENS_PER_MESSAGE * (len(self.messages) + 4) + _TOKENS_PER_IMAGE * self.images
 
     def followed_by(self, text: str) -> "Request":
         """The same conversation and settings, with one more user message, to be answered in text."""

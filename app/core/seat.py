@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from app.core.reply import Failure, Fault
+from app.core.reply import UNFIT, Failure, Fault
 from app.core.tiers import Member
 from app.core.vote import Vote
 
@@ -20,10 +20,7 @@ class Status(StrEnum):
 
 
 _STATUS_AFTER = {
-    Fault.NO_ROOM: Status.SKIPPED,
-    Fault.NO_TOOLS: Status.SKIPPED,
-    Fault.BUSY: Status.SKIPPED,
-    Fault.UNHEALTHY: Status.SKIPPED,
+    **dict.fromkeys((*UNFIT, Fault.BUSY, Fault.UNHEALTHY), Status.SKIPPED),
     Fault.EMPTY: Status.UNUSABLE,
     Fault.BAD_TOOL_CALL: Status.UNUSABLE,
     Fault.SILENT: Status.TIMEOUT,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from app.core.reply import Failure, Fault
+from app.core.reply import UNFIT, Failure, Fault
 from app.core.seat import Seat, Status
 from app.core.steps import Ask, GiveUp, Relay, Synthesize
 from app.core.tally import Tally
@@ -14,8 +14,6 @@ from app.core.vote import Vote
 
 if TYPE_CHECKING:
     from app.core.policy import Policy
-
-_PASSING = (Fault.BUSY, Fault.UNHEALTHY)
 
 
 class Traits(Struct, frozen=True):
@@ -73,7 +71,7 @@ class Turn:
         short_handed = len(self.seats) - len(blocked) < self.quorum
         for seat, obstacle in blocked.items():
             needed = short_handed or (seat is self.strong and self.needs_strong_vote)
-            if not (needed and obstacle.fault in _PASSING):
+            if obstacle.fault in UNFIT or not needed:
                 seat.fail(obstacle)
         if self.strong.fault is not Fault.NO_ROOM and not self.policy.safety_critical:
             # The next big worker stands in, so that the small ones do not pre-empt it either.

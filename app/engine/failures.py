@@ -8,6 +8,7 @@ from app.errors import GatewayError, invalid
 # nginx's status for this. It is only ever logged and counted.
 CALLER_LEFT = (499, "caller_left", "The caller closed the connection.")
 
+_INABILITIES = {Fault.NO_TOOLS: "use tools", Fault.NO_IMAGES: "see images"}
 _PLAIN = {
     Cause.NO_ANSWER: (502, "all_workers_failed", "No worker gave a usable answer (502 server error)."),
     # pi retries an error frame only on words such as these.
@@ -28,8 +29,8 @@ def error_for(fail: Fail, turn: Turn) -> GatewayError:
         )
         return GatewayError(400, "context_length_exceeded", message)
     if fail.cause is Cause.REFUSED:
-        if failure and failure.fault is Fault.NO_TOOLS:
-            return invalid("No worker of this model can use tools.")
+        if failure and failure.fault in _INABILITIES:
+            return invalid(f"No worker of this model can {_INABILITIES[failure.fault]}.")
         return invalid(
             f"Every worker refused the request: {(failure and failure.detail) or 'no reason given'}"
         )

@@ -38,7 +38,7 @@ def encode_body(request: Request, worker: Worker, quirks: Quirks, cap: int | Non
 def fitted_cap(request: Request, worker: Worker) -> int | None:
     """The caller's token cap, lowered if the context could not hold that much anyway."""
     cap, context = request.token_cap, worker.context_length
-    if cap is None or context is None or not worker.quirks.counts_cap or cap + request.least_tokens < context:
+    if cap is None or context is None or not worker.quirks.counts_cap or cap + request.low_tokens < context:
         return cap
     room = context - request.most_tokens
     return room if room > context // 8 else None

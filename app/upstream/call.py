@@ -12,9 +12,9 @@ from app.core.request import CHARS_PER_TOKEN, Request
 from app.core.visible import Splitter
 from app.upstream.body import encode_body, fitted_cap
 from app.upstream.client import NETWORK_ERRORS, Client, chunks_of
-from app.upstream.discovery import load_and_measure
 from app.upstream.draft import Draft
 from app.upstream.errors import UpstreamError
+from app.upstream.ollama import check_count, confirm_room
 from app.upstream.quirks import learn_quirks
 from app.upstream.sse import BodyParser, EventParser
 from app.upstream.worker import Worker
@@ -64,8 +64,8 @@ class Call:
             await worker.slots.acquire()
         try:
             self.sent = True
-            if worker.facts.context_is_assumed and worker.quirks.trims_silently:
-                await self._confirm_context()
+            if worker.quirks.trims_silently:
+                await confirm_room(self._client, worker, self._request)
             await self._converse(on_read)
             return self._checked_reply()
         except UpstreamError as error:
@@ -78,15 +78,6 @@ class Call:
         finally:
             if worker.slots:
                 worker.slots.release()
-
-    async def _confirm_context(self) -> None:
-        worker = self.worker
-        if self._request.most_tokens <= (worker.facts.context_length or 0):
-            return
-        if context := await load_and_measure(self._client, worker.endpoint, worker.model):
-            worker.learn(structs.replace(worker.facts, context_length=context, context_is_assumed=False))
-        if overflow := worker.overflow(self._request):
-            raise UpstreamError(overflow)
 
     async def _converse(self, on_read: Callable[[], Awaitable[None]]) -> None:
         """Send the request, and again in another form if the server's refusal says which would do."""
@@ -142,13 +133,8 @@ class Call:
     def _checked_reply(self) -> Reply:
         worker, draft = self.worker, self.draft
         reply = draft.reply()
-        # The estimate let this prompt through. A count far under it shows that the server trimmed it anyway.
-        if (
-            worker.quirks.trims_silently
-            and draft.usage
-            and _looks_trimmed(self._request, draft.usage, worker)
-        ):
-            raise UpstreamError(Failure(Fault.NO_ROOM))
+        if worker.quirks.trims_silently and draft.usage:
+            check_count(worker, self._request, draft.usage.prompt_tokens)
         if (
             not self._verbatim
             and not reply.calls
@@ -161,9 +147,3 @@ class Call:
 def _cap_may_be_the_cause(failure: Failure, request: Request) -> bool:
     context = failure.context_length
     return failure.fault is Fault.NO_ROOM and (context is None or request.least_tokens < context)
-
-
-def _looks_trimmed(request: Request, usage: Usage, worker: Worker) -> bool:
-    context = worker.context_length or 0
-    full = usage.prompt_tokens >= context - 1
-    return full or (request.most_tokens > context // 3 and usage.prompt_tokens < request.least_tokens * 0.6)

@@ -44,6 +44,7 @@ class Facts(Struct, frozen=True):
     context_length: int | None = None
     context_is_assumed: bool = False
     tools: bool | None = None
+    images: bool | None = None
 
 
 Models = dict[str, Facts]
@@ -104,6 +105,7 @@ def _entries(listing: Any) -> list[dict[str, Any]]:
 def _from_entry(entry: dict[str, Any]) -> Facts:
     supported = _items(entry, "supported_parameters")  # OpenRouter
     return Facts(
+        server="vllm" if entry.get("owned_by") == "vllm" else "",
         chat=not _NOT_CHAT.search(entry["id"]),
         params_b=_billions(entry, "meta", "n_params"),
         context_length=_first(_count(entry, *path) for path in _CONTEXT_PATHS),
@@ -127,6 +129,8 @@ def _from_ollama(listed: Facts, show: Any, running_context: int | None) -> Facts
         params_b=_billions(info, "general.parameter_count"),
         context_length=running_context,
         tools="tools" in capabilities if capabilities else None,
+        # A model without vision answers as if the image were not there.
+        images="vision" in capabilities if capabilities else None,
     )
     if _dig(show, "remote_host"):
         # A cloud model has its whole context, and refuses a longer prompt instead of trimming it.

@@ -10,6 +10,8 @@ class Quirks(Struct, frozen=True):
     cap_field: str = "max_tokens"
     counts_cap: bool = True
     """It may refuse a request whose prompt and token cap together exceed its context."""
+    tells_overflow: bool = False
+    """It can be relied on to say when a prompt does not fit."""
     trims_silently: bool = False
     """It drops the start of a prompt that is too long, and answers 200."""
     logprobs: bool = True
@@ -30,8 +32,9 @@ _MISTRAL_API = {"known_fields_only": True, "stream_options": False, "logprobs": 
 
 # Matched against "SERVER HOST MODEL", where SERVER is the kind that discovery found.
 _KNOWN: dict[str, dict[str, Any]] = {
-    r"^llama\.cpp ": {"counts_cap": False, "logprobs_with_tools": False},
-    r"^ollama ": {"counts_cap": False, "trims_silently": True},
+    r"^llama\.cpp ": {"counts_cap": False, "tells_overflow": True, "logprobs_with_tools": False},
+    r"^ollama ": {"counts_cap": False, "tells_overflow": True, "trims_silently": True},
+    r"^vllm ": {"tells_overflow": True},
     r"^lmstudio ": {"logprobs": False},
     r" api\.openai\.com |\.openai\.azure\.com ": {"cap_field": "max_completion_tokens"},
     r" api\.mistral\.ai ": _MISTRAL_API,

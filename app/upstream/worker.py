@@ -62,13 +62,19 @@ class Worker:
 
     def overflow(self, request: Request) -> Failure | None:
         context = self.context_length
-        tokens = request.most_tokens if self.quirks.trims_silently else request.least_tokens
-        return Failure(Fault.NO_ROOM, context_length=context) if context and tokens > context else None
+        if context is None or request.chars <= context:
+            return None
+        # A server that can be asked knows better than any estimate. Of another, it might trim or babble.
+        asks = self.quirks.tells_overflow and context == self.facts.context_length
+        tokens = request.least_tokens if asks else request.low_tokens
+        return Failure(Fault.NO_ROOM, context_length=context) if tokens > context else None
 
     def obstacle(self, request: Request, now: float) -> Failure | None:
         """Why this worker should not be asked now, if there is a reason."""
         if self.facts.tools is False and request.toolbox.may_call:
             return Failure(Fault.NO_TOOLS)
+        if self.facts.images is False and request.images:
+            return Failure(Fault.NO_IMAGES)
         if not self.facts.context_is_assumed and (overflow := self.overflow(request)):
             return overflow
         if self.health.is_out(now):

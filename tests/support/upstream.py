@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from tests.support.scripts import RESET, errors, replies_json
+from tests.support.scripts import RESET, Script, errors, replies_json
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Upstream:
     def __init__(self, scripts=None, documents=None):
         """`scripts`: for each model a `Script`, or a function from the request's body to one.
 
-        `documents`: JSON by path, for discovery. By default `/v1/models` lists the scripted models.
+        `documents`: JSON or a `Script` by path. By default `/v1/models` lists the scripted models.
         """
         self.scripts = dict(scripts or {})
         self.documents = documents or {}
@@ -43,7 +43,8 @@ class Upstream:
             listing = {"data": [{"id": model} for model in self.scripts]}
             document = ({"/v1/models": listing} | self.documents).get(path)
             document = document(body) if callable(document) else document
-            yield errors(404) if document is None else replies_json(document)
+            document = errors(404) if document is None else document
+            yield document if isinstance(document, Script) else replies_json(document)
             return
         asked = Asked(body, headers, asyncio.get_running_loop().time())
         if self.keeps_requests:

@@ -35,9 +35,10 @@ async def test_a_mesh_advertises_its_strong_workers_context_or_with_no_gap_the_l
     }
 
 
-async def test_a_worker_that_cannot_hold_the_prompt_is_skipped(start):
+@pytest.mark.parametrize("messages", [LONG, [{"role": "user", "content": "x" * 6000}]])
+async def test_a_worker_that_cannot_hold_the_prompt_is_skipped(start, messages):
     gateway = await start({"big": says("4"), "s1": says("5")}, workers=contexts(big=8000, s1=1000))
-    assert (await gateway.ask(messages=LONG)).statuses == {"big": "answered", "s1": "skipped"}
+    assert (await gateway.ask(messages=messages)).statuses == {"big": "answered", "s1": "skipped"}
     assert not gateway.upstream.asked_of("s1")
 
 

@@ -121,7 +121,7 @@ async def test_a_new_question_after_a_finished_task_is_voted_on_again(start):
 
 
 async def test_a_worker_without_tool_support_is_skipped(start):
-    listing = {"data": [{"id": "big", "context_length": 9000, "supported_parameters": []}]}
+    listing = {"data": [{"id": "big", "context_length": 9000, "supported_parameters": ["seed"]}]}
     gateway = await start({"big": says("prose"), "s1": calls(LS)}, documents={"/v1/models": listing})
     assert (await gateway.ask(tools=[SHELL])).statuses == {"big": "skipped", "s1": "answered"}
     answer = await gateway.ask(model="big", tools=[SHELL])

@@ -11,7 +11,7 @@ from app.core.reply import Fault
 from app.upstream.client import Client, Endpoint
 from app.upstream.discovery import Facts, facts_for, list_models
 from app.upstream.errors import UpstreamError
-from tests.support.scripts import says
+from tests.support.scripts import replies_json, says
 from tests.support.upstream import Upstream
 
 
@@ -45,7 +45,7 @@ async def test_only_llama_cpp_answers_to_any_name():
 
 async def test_vllm_gives_its_context_and_no_size():
     entry = {"id": "Qwen/Qwen3-32B", "owned_by": "vllm", "max_model_len": 40960}
-    assert await discover(listing(entry)) == {"Qwen/Qwen3-32B": Facts(context_length=40960)}
+    assert await discover(listing(entry)) == {"Qwen/Qwen3-32B": Facts("vllm", context_length=40960)}
 
 
 async def test_openrouter_gives_context_and_tool_support():
@@ -95,6 +95,7 @@ class Ollama(Upstream):
             "/api/show": {"model_info": info, "capabilities": ["completion", "tools"]} | shown,
             "/api/ps": self._running,
             "/api/generate": self._load,
+            "/api/chat": self._try,
         }
         super().__init__({"big": self._answer}, documents)
 
@@ -103,6 +104,11 @@ class Ollama(Upstream):
 
     def _load(self, _):
         self.loaded = True
+        return {"done": True}
+
+    def _try(self, body):
+        if body["truncate"] is False and sum(map(tokens, body["messages"])) > self.context:
+            return replies_json({"error": "the input length exceeds the context length"}, 400)
         return {"done": True}
 
     def _answer(self, body):
@@ -114,8 +120,9 @@ class Ollama(Upstream):
 
 
 def tokens(message):
-    """One for each word, and one more for each digit."""
-    return len(message["content"].split()) + sum(map(str.isdigit, message["content"]))
+    """One for each word, one more for each digit, and three for each character beyond ASCII."""
+    text = message["content"]
+    return len(text.split()) + sum(map(str.isdigit, text)) + 3 * sum(not char.isascii() for char in text)
 
 
 def conversation(*texts):
@@ -136,13 +143,20 @@ def conversation(*texts):
 )
 async def test_ollamas_context_is_known_when_loaded_and_otherwise_assumed(server, context, assumed):
     assert facts_for(await discover(server.documents, {"big"}), "big") == Facts(
-        server="ollama", params_b=8, context_length=context, context_is_assumed=assumed, tools=True
+        server="ollama",
+        params_b=8,
+        context_length=context,
+        context_is_assumed=assumed,
+        tools=True,
+        images=False,
     )
 
 
 async def test_an_ollama_cloud_model_has_its_trained_context():
     models = await discover(Ollama(remote_host="https://cloud.test").documents)
-    assert models == {"big:latest": Facts("ollama-cloud", params_b=8, context_length=131_072, tools=True)}
+    assert models == {
+        "big:latest": Facts("ollama-cloud", params_b=8, context_length=131_072, tools=True, images=False)
+    }
 
 
 @pytest.mark.parametrize(
@@ -177,8 +191,9 @@ async def test_ollama_is_asked_only_about_the_models_that_are_wanted():
         conversation("word " * 7000),
         conversation("1234567 " * 1000),
         conversation("word " * 4000, "Go on.", "word " * 4000),
+        conversation("항구" * 600, "Go on.", "항구" * 600),
     ],
-    ids=["one message", "digits", "several messages"],
+    ids=["one message", "digits", "several messages", "more tokens than any estimate"],
 )
 async def test_ollama_is_not_asked_what_it_would_trim(start, messages, loaded):
     ollama = Ollama(6000, loaded=loaded)
@@ -193,6 +208,23 @@ async def test_a_prompt_over_the_assumed_context_is_served_if_the_real_one_holds
     answer = await gateway.ask(messages=conversation("word " * 7000), max_tokens=100_000)
     assert (answer.status, answer.text) == (200, "Yes.")
     assert (await gateway.get("/v1/models")).json["data"][0]["context_length"] == 32768
+
+
+@pytest.mark.looptime
+@pytest.mark.parametrize(
+    "text", ["internationalisation " * 3000, ("=" * 15 + "\n") * 3000], ids=["long words", "a rule"]
+)
+async def test_a_prompt_of_few_tokens_for_its_length_is_no_overflow(start, text):
+    answer = await (await start(Ollama(loaded=True))).ask(messages=conversation(text))
+    assert (answer.status, answer.text) == (200, "Yes.")
+
+
+@pytest.mark.looptime
+async def test_an_ollama_that_trims_the_trial_too_is_caught_by_its_count(start):
+    ollama = Ollama(loaded=True)
+    ollama.documents["/api/chat"] = {"done": True}
+    answer = await (await start(ollama)).ask(messages=conversation("1234567 " * 1000))
+    assert (answer.status, answer.error["code"]) == (400, "context_length_exceeded")
 
 
 @pytest.mark.looptime
@@ -249,3 +281,19 @@ def test_documents_of_any_shape_give_facts_of_the_right_types(entry, native):
     assert facts.context_length is None or (type(facts.context_length) is int and facts.context_length > 0)
     assert facts.params_b is None or facts.params_b >= 0
     assert facts.tools is None or type(facts.tools) is bool
+
+
+@pytest.mark.looptime
+async def test_an_ollama_model_without_vision_does_not_vote_on_an_image(start):
+    messages = conversation([{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}])
+    ollama = Ollama(loaded=True)
+    answer = await (await start(ollama)).ask(messages=messages)
+    assert (answer.error["message"], ollama.asked) == ("No worker of this model can see images.", [])
+
+
+@pytest.mark.looptime
+async def test_an_ollama_that_trims_the_trial_is_not_relayed(start):
+    ollama = Ollama(loaded=True)
+    ollama.documents["/api/chat"] = {"prompt_eval_count": ollama.context}
+    answer = await (await start(ollama)).ask(messages=conversation("1234567 " * 1000), stream=True)
+    assert (answer.status, ollama.asked) == (400, [])

@@ -17,6 +17,7 @@ const DECISIONS = {
 const FAULTS = {
   no_room: "prompt too long",
   no_tools: "cannot use tools",
+  no_images: "cannot see images",
   refused: "request refused",
   throttled: "rate limited",
   unauthorized: "key refused",
