@@ -53,6 +53,7 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
 
     @app.get("/metrics")
     async def metrics() -> Response:
+        gateway.metrics.start_series(gateway.settings.all_meshes, gateway.pool.workers)
         return Response(generate_latest(gateway.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

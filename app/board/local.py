@@ -4,7 +4,7 @@ import asyncio
 
 from app.board.results import Result, Results
 from app.board.reviews import Paused, Reviews, Ruling, Verdict
-from app.engine.record import Record
+from app.record import Record
 
 
 class Board:

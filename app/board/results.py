@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from app.core.reply import Reply
-from app.engine.record import Record, Shipped, message_of
+from app.record import Record, Shipped, message_of
 
 MAX_BOARD_BYTES = 32 * 2**20
 MAX_BACKLOG_BYTES = 2**20
@@ -53,15 +53,14 @@ def key_of(turn_id: str) -> str:
     return f"mesh.result.{turn_id}"
 
 
+def shorten(text: str, chars: int) -> str:
+    """Its start and end, with the gap marked."""
+    return text if len(text) <= chars else f"{text[: chars // 2]} […] {text[-chars // 2 :]}"
+
+
 def _excerpt(reply: Reply) -> str:
-    text = "\n".join(
-        filter(None, (reply.text or reply.refusal, *(f"{c.name}({c.arguments})" for c in reply.calls)))
-    )
-    return (
-        text
-        if len(text) <= EXCERPT_CHARS
-        else f"{text[: EXCERPT_CHARS // 2]} … {text[-EXCERPT_CHARS // 2 :]}"
-    )
+    calls = (f"{call.name}({call.arguments})" for call in reply.calls)
+    return shorten("\n".join(filter(None, (reply.text or reply.refusal, *calls))), EXCERPT_CHARS)
 
 
 class Backlog:

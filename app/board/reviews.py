@@ -8,6 +8,7 @@ import msgspec
 import structlog
 from msgspec import Struct, structs
 
+from app.board.results import shorten
 from app.core.report import Report
 from app.core.seat import Status
 
@@ -44,7 +45,7 @@ class Paused(Struct, frozen=True):
     def of(cls, report: Report, model: str, owner: str, question: str, timeout_s: float) -> "Paused":
         shown = {
             "model": model,
-            "question": question[-QUESTION_CHARS:],
+            "question": shorten(question, QUESTION_CHARS),
             "expires_at": time.time() + timeout_s,
         }
         voters = [worker.name for worker in report.workers if worker.status is Status.ANSWERED]

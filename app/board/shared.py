@@ -20,8 +20,8 @@ from app.board.local import Board
 from app.board.results import Backlog, Result, key_of
 from app.board.reviews import Paused, Ruling, Verdict
 from app.config.schema import ConfigError
-from app.engine.record import Record
 from app.errors import GatewayError
+from app.record import Record
 
 log = structlog.get_logger()
 

@@ -11,13 +11,14 @@ from app.config.explain import explain
 from app.config.schema import Settings
 from app.core.policy import Policy
 from app.core.request import Request
+from app.engine.gauges import Gauges
 from app.engine.monitor import Monitor
 from app.engine.pool import Mesh, Pool
-from app.engine.record import Record
 from app.engine.run import Run
 from app.errors import GatewayError, invalid
 from app.observe.logs import log_turn
 from app.observe.metrics import Metrics
+from app.record import Record
 from app.upstream.client import Client
 
 
@@ -29,7 +30,8 @@ class Gateway:
         self.monitor = Monitor(self.client)
         self.board = _board(settings)
         self.runs: set[Run] = set()
-        self.metrics = Metrics(self)
+        self.metrics = Metrics()
+        self.metrics.registry.register(Gauges(self))
         self.draining = False
         self._idle = asyncio.Event()
 
@@ -79,7 +81,9 @@ class Gateway:
 
     def refuse_if_draining(self) -> None:
         if self.draining:
-            raise GatewayError(503, "shutting_down", "The gateway is shutting down.", retry_after_s=1)
+            error = GatewayError(503, "shutting_down", "The gateway is shutting down.", retry_after_s=1)
+            error.headers["connection"] = "close"  # a retry on this connection would reach this replica again
+            raise error
 
     def _policy(self, mesh: Mesh, request: Request) -> Policy:
         if not request.overrides:

@@ -21,7 +21,7 @@ from app.core.vote import Examiner, Vote, unexamined
 from app.engine.driver import Driver, Outlet
 from app.engine.failures import error_for
 from app.engine.pool import Mesh
-from app.engine.record import Record, Shipped, message_of
+from app.record import Record, Shipped, message_of
 from app.upstream.call import Call
 
 if TYPE_CHECKING:

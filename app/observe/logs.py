@@ -7,8 +7,8 @@ from typing import TextIO
 import msgspec
 import structlog
 
-from app.engine.record import Record
 from app.errors import GatewayError
+from app.record import Record
 
 log = structlog.get_logger()
 

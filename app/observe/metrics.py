@@ -1,20 +1,14 @@
 """Prometheus metrics. Label values come from the config and from fixed sets, never from a caller."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
 
 from app.core.report import Gate
 from app.core.seat import Status
 from app.core.steps import Decision
-from app.engine.record import Record
-
-if TYPE_CHECKING:
-    from app.engine.gateway import Gateway
+from app.record import Record
 
 _SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 300, 600)
 _RATIOS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
@@ -25,12 +19,10 @@ _FAILURES = (422, 429, 502, 503)
 
 
 class Metrics:
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self._gateway = gateway
-        registry.register(_State(gateway, self._start_series))
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"meshgate_{name}", meaning, labels, registry=registry)
@@ -60,17 +52,17 @@ class Metrics:
             by_model("dissent_ratio", "Dissent of turns with two or more voters.", _RATIOS).labels
         )
 
-    def _start_series(self) -> None:
+    def start_series(self, meshes: Iterable[str], workers: Iterable[str]) -> None:
         """`rate` misses the first event of a series never scraped at 0, and workers join at any time."""
         for outcome in Gate:
             self._gate(outcome.value)
-        for name in self._gateway.pool.workers:
+        for name in workers:
             self._wins(name)
             self._tokens(name, "prompt")
             self._tokens(name, "completion")
             for ending in _ENDINGS:
                 self._calls(name, ending)
-        for name in self._gateway.settings.all_meshes:
+        for name in meshes:
             self._duration(name)
             self._first_token(name)
             self._dissent(name)
@@ -100,42 +92,3 @@ class Metrics:
     def count_refusal(self, status: int) -> None:
         """A request that never became a turn."""
         self._requests(NO_MODEL, NO_DECISION, status).inc()
-
-
-class _State(Collector):
-    """What is true now, read when Prometheus asks."""
-
-    def __init__(self, gateway: "Gateway", on_scrape: Callable[[], None]) -> None:
-        self._gateway, self._on_scrape = gateway, on_scrape
-
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        self._on_scrape()
-        gateway, board = self._gateway, self._gateway.board
-        yield GaugeMetricFamily(
-            "meshgate_turns_in_flight", "Turns that are running or paused.", len(gateway.runs)
-        )
-        yield GaugeMetricFamily("meshgate_reviews_waiting", "Turns paused for a verdict.", len(board.reviews))
-        yield GaugeMetricFamily("meshgate_subscribers", "Open event streams.", len(board.results.subscribers))
-        if board.shared is not None:
-            yield GaugeMetricFamily(
-                "meshgate_redis_up", "Whether this replica is sharing through Redis.", board.shared
-            )
-
-        up = GaugeMetricFamily(
-            "meshgate_worker_up", "Whether a worker is reachable and healthy.", labels=["worker"]
-        )
-        for worker in gateway.pool.workers.values():
-            up.add_metric([worker.name], worker.is_up)
-        labels = ["model", "worker"]
-        strong = GaugeMetricFamily(
-            "meshgate_strong_worker", "1 for the strong worker of each mesh.", labels=labels
-        )
-        track = GaugeMetricFamily(
-            "meshgate_worker_track_record", "How often another worker lately backed this one.", labels=labels
-        )
-        for mesh in gateway.pool.meshes.values():
-            if not mesh.direct and mesh.lineup.strong:
-                strong.add_metric([mesh.name, mesh.lineup.strong.name], 1)
-            for name, score in mesh.track.scores.items():
-                track.add_metric([mesh.name, name], score)
-        yield from (up, strong, track)

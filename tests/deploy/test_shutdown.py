@@ -53,6 +53,7 @@ async def test_turns_finish_reviews_fail_closed_and_subscribers_get_the_last_res
     await terminate(replica)
     assert ((await paused).status, (await paused).error["code"]) == (422, "review_required")
     refused = await replica.ask()
+    assert refused.headers["connection"] == "close"
     assert (refused.status, refused.error["code"], refused.headers["retry-after"]) == (
         503,
         "shutting_down",

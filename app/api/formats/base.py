@@ -11,8 +11,8 @@ from app.core.history import as_object
 from app.core.reply import ToolCall
 from app.core.report import Report
 from app.core.request import Request
-from app.engine.record import Shipped
 from app.errors import GatewayError
+from app.record import Shipped
 
 Json = dict[str, Any]
 encode = msgspec.json.encode

@@ -8,8 +8,8 @@ from app.api.formats.base import Exchange, Json, encode
 from app.core.reply import Reply
 from app.core.report import Report
 from app.core.request import ChatBody, Request
-from app.engine.record import Shipped, message_of
 from app.errors import GatewayError
+from app.record import Shipped, message_of
 
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _DONE = b"data: [DONE]\n\n"

@@ -8,8 +8,8 @@ from app.core.history import as_object
 from app.core.reply import ToolCall
 from app.core.report import Report
 from app.core.request import Request
-from app.engine.record import Shipped
 from app.errors import GatewayError
+from app.record import Shipped
 
 _STOP_REASONS = {"tool_calls": "tool_use", "length": "max_tokens", "content_filter": "refusal"}
 _ERROR_TYPES = {

@@ -10,8 +10,8 @@ from app.api.formats.translate import given
 from app.core.reply import ToolCall, Usage
 from app.core.report import Report
 from app.core.request import Request
-from app.engine.record import Shipped
 from app.errors import GatewayError
+from app.record import Shipped
 
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 # The field that holds what a call is given, and the stem of the events that stream it.
