@@ -171,7 +171,8 @@ SCENARIOS = {
 # Limits of the agents themselves. These are run all the same, and may fail.
 AGENT_LIMITS = {
     ("goose", "stream-breaks"): "does not retry once it has shown text",
-    ("goose", "compacts"): "compacts ahead only when a user turn starts",
+    ("goose", "compacts"): "compacts within a task only after a 400",
+    ("openclaw", "compacts"): "compacts within a task only after a 400",
     ("codex", "overflow"): "stops at an overflow",
 }
 

@@ -49,8 +49,10 @@ class Chat(Conversation):
             async with self.client.chat.completions.stream(
                 stream_options={"include_usage": True}, **fields
             ) as stream:
-                await stream.until_done()
-                reply = stream.current_completion_snapshot
+                try:
+                    reply = await stream.get_final_completion()
+                except openai.LengthFinishReasonError as cut_off:
+                    reply = cut_off.completion
         else:
             reply = await self.client.chat.completions.create(**fields)
         (choice,) = reply.choices

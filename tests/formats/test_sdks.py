@@ -229,7 +229,8 @@ async def test_an_early_error_has_its_status_and_the_formats_shape(
 
 @every_format
 async def test_a_stream_that_breaks_is_a_failure_to_the_sdk(talk, wire):
-    conversation, _ = await talk(wire, streams("Canb", 0.05, RESET), streamed=True)
+    # Many short waits give the gateway turns of the loop in which to relay, however slow the machine.
+    conversation, _ = await talk(wire, streams("Canb", *[0.001] * 100, RESET), streamed=True)
     if wire is Responses:
         reply = await conversation.respond()
         assert (reply.status, reply.error.code) == ("failed", "server_error")
