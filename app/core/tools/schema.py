@@ -1,12 +1,10 @@
-"""A tool's JSON Schema, compiled once, with a bound on the work of checking against it."""
+"""A tool's JSON Schema, read once, with a bound on the work of checking against it."""
 
-import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import unquote
 
-import jsonschema_rs
 import msgspec
 
 from app.core.limits import (
@@ -22,9 +20,6 @@ from app.core.limits import (
 _TYPICAL_DEPTH = 4
 # Steps times bytes of arguments: a fraction of a second at the very worst.
 _MAX_WORK = 10**9
-# Only patterns with look-around or back-references can backtrack at all.
-_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000, size_limit=2**20)
-_MAX_REPAIRS = 16
 
 _SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
 _SAME_VALUE_BY_NAME = ("dependentSchemas", "dependencies")
@@ -50,7 +45,7 @@ class Schema:
         depth = nesting(arguments)
         if depth > MAX_NESTING or self._too_slow(depth, size):
             return False
-        return self._validator.is_valid(arguments)
+        return self._is_valid(arguments)
 
     def takes_text(self, parameter: str) -> bool:
         """Whether a bare value for this parameter is a string, even if it looks like JSON."""
@@ -61,25 +56,10 @@ class Schema:
         return False
 
     @cached_property
-    def _validator(self) -> jsonschema_rs.Validator:
-        """Tool servers ship invalid keywords that models read well enough. To refuse the request would stop
-        an agent over a tool that it may never call, so those keywords are dropped and the rest is enforced.
-        """
-        for node in self._patterned:
-            if not _compiles(node["pattern"]):
-                del node["pattern"]
-        schema = copy.deepcopy(self.root)
-        for _ in range(_MAX_REPAIRS):
-            try:
-                return jsonschema_rs.validator_for(schema, pattern_options=_PATTERNS, retriever=_never_fetch)
-            except jsonschema_rs.ValidationError as error:
-                if not _drop(schema, error.instance_path):
-                    break
-            except (ValueError, jsonschema_rs.ReferencingError):
-                break
-        required = self.root.get("required")
-        names = {name for name in required if isinstance(name, str)} if isinstance(required, list) else ()
-        return jsonschema_rs.validator_for({"required": sorted(names)})
+    def _is_valid(self) -> Callable[[Any], bool]:
+        from app.core.tools.validator import compile_validator  # 3 MB, spared until a tool is called
+
+        return compile_validator(self.root, self._patterned)
 
     def _confine(self, node: Any) -> None:
         """Drop each reference that leads out of this schema, and find the patterns."""
@@ -154,33 +134,6 @@ _REMEMBER_BYTES = 32_768
 def schema_for(parameters: dict[str, Any]) -> Schema:
     encoded = msgspec.json.encode(parameters)
     return _remembered(encoded) if len(encoded) <= _REMEMBER_BYTES else Schema(encoded)
-
-
-def _drop(node: Any, path: list[str | int]) -> bool:
-    """Delete the innermost key on this path, if there is one."""
-    if not path or not isinstance(node, dict | list):
-        return False
-    key, *rest = path
-    if isinstance(node, list):
-        return isinstance(key, int) and _drop(node[key], rest)
-    if (key := str(key)) not in node:
-        return False
-    if not _drop(node[key], rest):
-        del node[key]
-    return True
-
-
-def _compiles(pattern: str) -> bool:
-    """Tried one at a time, so that one bad pattern does not have all the others compiled again."""
-    try:
-        jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=_PATTERNS)
-    except ValueError:
-        return False
-    return True
-
-
-def _never_fetch(uri: str) -> Any:
-    raise LookupError(uri)
 
 
 def _schemas(value: Any) -> Iterator[dict[str, Any]]:
