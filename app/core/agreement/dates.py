@@ -2,6 +2,8 @@
 
 from typing import Self
 
+from msgspec import structs
+
 from app.core.agreement.model import Claim, Question
 from app.core.agreement.patterns import pattern
 from app.core.agreement.text import fold
@@ -22,6 +24,7 @@ _NUMERIC = pattern(
 _TOKEN = pattern(r"(\d+)(?:st|nd|rd|th|er)?|([^\W\d]+)")
 _CLOCK = pattern(r"(?<![\d:.])(\d\d?)(?::(\d\d)(?![\d:])|(?= ?[ap]\.?m\b)) {0,2}(?:([ap])\.?m\b)?")
 _YEAR = pattern(r"(?<![\d.,$])(?:1\d|20)\d\d(?![\ds]|[.,]\d| bc)")
+_WEEKDAY = pattern(r"(?:mon|tues|wednes|thurs|fri|satur|sun|to|yester)day|tomorrow")
 _LINKS = frozenset({"of", "the", "de", "del"})
 
 
@@ -32,6 +35,7 @@ class Moment(Claim, frozen=True):
     month: int | None = None
     day: int | None = None
     minute: int | None = None  # of the day
+    weekday: str | None = None
 
     def compare(self, other: Self) -> float:
         parts = zip(
@@ -40,7 +44,8 @@ class Moment(Claim, frozen=True):
             strict=True,
         )
         shared = [mine == theirs for mine, theirs in parts if mine is not None and theirs is not None]
-        return float(bool(shared) and all(shared))
+        same_weekday = self.weekday == other.weekday or not (self.weekday and other.weekday)
+        return float(bool(shared) and all(shared) and same_weekday)
 
 
 def read_moment(question: Question, text: str, *, asked_when: bool) -> Moment | None:
@@ -53,9 +58,13 @@ def read_moment(question: Question, text: str, *, asked_when: bool) -> Moment | 
     if clock and (clock[3] or asked_when):
         hour = int(clock[1]) % 12 + 12 * (clock[3] == "p") if clock[3] else int(clock[1])
         minute = hour * 60 + int(clock[2] or 0)
-        return _moment(*(date or (None, None, None)), minute)
+        weekday = _WEEKDAY.search(text)
+        return structs.replace(
+            _moment(*(date or (None, None, None)), minute), weekday=weekday[0] if weekday else None
+        )
     if date:
-        return _moment(*date)
+        only_year = date[0] and asked_when and "year" in question.asked
+        return _moment(date[0]) if only_year else _moment(*date)
     years = (int(year) for year in _YEAR.findall(text)) if asked_when else ()
     return next((_moment(year) for year in years if year not in question.numbers), None)
 

@@ -22,7 +22,7 @@ def is_doubtful(question: Question, reply: str, claim: Claim | None, document: D
             return True  # 2.67 people
         if document and len(reply) > _WORKING_CHARS and question.numbers:
             return _comes_from_nowhere(claim, reply)
-    return is_hedged(clean(reply[:120]))
+    return is_hedged(clean(reply[:_WORKING_CHARS]))
 
 
 def is_off_format(question: Question, reply: str, document: Document | None) -> bool:

@@ -12,8 +12,8 @@ from app.core.agreement.text import affirmed_part, main_clause, stem, swaps_role
 
 # A name with one of these is not the name without it: West Virginia, Henry II, carbon dioxide, O positive.
 _MODIFIERS = """
-    new north south east west northern southern eastern western upper lower central equatorial great jr sr
-    ii iii iv v vi vii viii vice deputy anti very semi half sub dioxide monoxide oxide chloride
+    new north south east west northern southern eastern western upper lower central equatorial great avoid
+    plus jr sr ii iii iv v vi vii viii vice deputy anti very semi half sub dioxide monoxide oxide chloride
 """
 _DISTINGUISHING = frozenset(map(stem, NEGATIONS | word_set(_MODIFIERS))) | set(ascii_lowercase)
 _BOLD = pattern(r"\*\*(.+?)\*\*")
@@ -127,7 +127,11 @@ def _complement(question: Question, clause: str, phrases: list[Phrase]) -> list[
     for link in _COPULA.finditer(clause):
         restated = set(terms(clause[: link.start()])).intersection(question.asked)
         if len(restated) >= _RESTATED_SHARE * len(set(question.asked)):
-            return [phrase for phrase in phrases if phrase.start >= link.end()] or phrases
+            after = [phrase for phrase in phrases if phrase.start >= link.end()]
+            names_nobody = question.wants is Wants.PERSON and not any(
+                p.named and not p.attached for p in after
+            )
+            return phrases if names_nobody else after or phrases
     return phrases
 
 

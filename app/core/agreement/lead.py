@@ -1,12 +1,13 @@
 """Finds the sentences at the start of a reply that are likeliest to hold a short answer."""
 
-from app.core.agreement.model import Question
+from app.core.agreement.model import Question, Wants
 from app.core.agreement.patterns import pattern
 from app.core.agreement.text import WINDOW, opening, terms
 
 LIST_ITEM = pattern(r"(?:^|\n)\s{0,8}(?:[-*•]|\d{1,2}[.)]) +")
 _CONTRAST = pattern(r"(?:, but|; however,?|\. However,|\. But|, (?:aber|pero|mais)) ")
 _NOT = pattern(r"\b[Nn]ot( \w+)")
+_PREMISE = pattern(r"^[^\n]{0,150}?, so (?=[^.]*\d)")
 _MAX_SENTENCES = 3
 _MAX_ANSWER_TERMS = 3
 
@@ -18,7 +19,10 @@ def leading_sentences(question: Question, text: str) -> list[str]:
     if "not" in question.asked and " or not" not in question.text:
         # Repeating the question's own "not" denies nothing.
         text = _NOT.sub(lambda said: said[1] if said[0].lower() in question.text.lower() else said[0], text)
-    found = opening(_after_foil(question, _without_title(question, text)))
+    text = _PREMISE.sub("", _without_title(question, text))
+    found = opening(_after_foil(question, text))
+    if len(found) > 1 and _sets_the_scene(question, *found[:2]):
+        del found[0]
     return [s for s in found[:_MAX_SENTENCES] if not s.endswith((":", "?")) and not s.startswith("#")]
 
 
@@ -31,6 +35,17 @@ def _without_title(question: Question, text: str) -> str:
     return (
         rest if len(said) > 1 and sum(term not in question.terms for term in said) <= len(said) // 3 else text
     )
+
+
+def _sets_the_scene(question: Question, first: str, second: str) -> bool:
+    """As the first sentence does in "Peru is in South America. Its capital is Lima."."""
+    if question.wants not in (Wants.THING, Wants.NAME) or not question.asked:
+        return False
+    focus, topic = question.asked[0], terms(first.partition(" is ")[0])
+    is_about_topic = (
+        " is " in first and topic and question.terms.issuperset(topic) and focus not in terms(first)
+    )
+    return bool(is_about_topic) and " is " in second and focus in terms(second.partition(" is ")[0])
 
 
 def _after_foil(question: Question, text: str) -> str:

@@ -10,7 +10,7 @@ from app.core.agreement.model import Claim, Exact, Question
 from app.core.agreement.number_words import NUMBER_WORDS, with_digits
 from app.core.agreement.patterns import pattern
 from app.core.agreement.quantities import Quantity
-from app.core.agreement.text import closing, opening, stem, terms
+from app.core.agreement.text import WINDOW, closing, opening, stem, terms
 
 _NOTE = pattern(r"<<[^<>]*>>|\[\^?\d\^?\](?=[.,]|$)(?<=\w...)|^\d{1,2}[.)] (?=\D)|^(?i:\W*step \d+)")
 _ASIDE = pattern(r" \((?=[^()]*(?:[a-z]{2}|[°=]))[^()]*\)")
@@ -28,6 +28,10 @@ _VARIABLE = pattern(r"\b([a-z]) ?= ?$")
 _NOUN = pattern(r"[\d.,]+ ?([^\W\d]{2,})")
 _IN = pattern(r"(?i)\b(?:in|of|by|on|after|for|day|week|year) $")
 _MERIDIEM = pattern(r"^ ?([ap])[.m]")
+_THEREFORE = pattern(r"[.\n]\s*(?:So|Therefore|Thus|Hence)\b|, so ")
+_YEAR = pattern(r"\b(?:[Ii]n|[Ss]ince|of) (?:1[5-9]|20)\d\d$")
+_ODDS = pattern(r"(?<=\d) (?:in|out of) (?=\d)")
+_CHANCE = frozenset(map(stem, ("probability", "chance")))
 _EQUALS = pattern(r"[=≈][\s*]*$")
 _IN_FORMULA = pattern(r"[√π^]|\d[a-z(]\b|[a-z)] ?[-+/] ?\d|\d ?[-+] ?[a-z]\b")
 _MAX_HEADLINE_CHARS = 160
@@ -53,7 +57,11 @@ def read_number(question: Question, text: str, stated: str | None) -> Claim | No
     """The result: where the reply states it, else at the end of its working, else at its start."""
     if stated and (claim := _in_sentence(question, stated, worked=False, spelt=True)):
         return claim
-    worked = "=" in text or len(question.numbers) > 1
+    worked = (
+        "=" in text
+        or len(question.numbers) > 1
+        or bool(question.numbers and _THEREFORE.search(text[-WINDOW:]))
+    )
     candidates = _conclusions(question, text) if worked else opening(text)
     if not worked and question.counted:
         candidates.sort(key=lambda sentence: not _counts(question, sentence))
@@ -103,6 +111,8 @@ def _in_sentence(
     question: Question, sentence: str, *, worked: bool, spelt: bool, new_only: bool = False
 ) -> Claim | None:
     sentence = plain_math(_NOTE.sub("", sentence))
+    if not _CHANCE.isdisjoint(question.asked):
+        sentence = _ODDS.sub("/", with_digits(sentence) if spelt else sentence)
     without_asides = _ASIDE.sub("", sentence)
     forms = [_REASON.split(without_asides)[0], without_asides, sentence] if len(sentence) > 12 else [sentence]
     for form in dict.fromkeys(forms):
@@ -150,7 +160,8 @@ def _pick(question: Question, sentence: str, found: list[Mention], worked: bool)
         counted = terms(sentence[mention.end : mention.end + 20])[:1]
         counts_asked = len(counted) == 1 and counted[0] in question.counted
         is_new = _is_new(question, mention)
-        return not is_denied, is_bold, i in results[-1:], is_new, counts_asked
+        is_year = bool(_YEAR.search(sentence[: mention.end][-12:]))
+        return not is_denied, is_bold, i in results[-1:], is_new, counts_asked, not is_year
 
     places = range(len(found))
     # With nothing new in it, the sentence restates the sum and ends on its result.

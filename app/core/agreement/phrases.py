@@ -15,8 +15,6 @@ _DEMONYM_ENDINGS = ("an", "ish", "ese", "ch", "ek", "iss", "ic", "ew", "i", "in"
 _ARTICLES = word_set("the a an his her its their")
 # Once a name is given, what follows one of these is about something else.
 _TURNING = word_set("that which who whom when where after before between near than while until unlike")
-
-
 _ELABORATING = word_set("with followed named known located making")
 
 
@@ -63,11 +61,9 @@ class _Cutter:
             self._circumstantial = False
         if len(raw) == 1 and capital and self._clause[end : end + 2] == ". ":
             self._open_until += 3 * (start <= self._open_until)  # an initial
-        elif word in self._question.grammar and not self._is_title(raw, start, end):
+        elif self._is_grammar(raw, word, start, end):
             self._skip(word, capital, start, end)
-        elif (term := stem(word)) in self._question.asked or (
-            word in STOP_WORDS and f" {raw} " in self._question.text
-        ):
+        elif self._is_echo(raw, word):
             self._skip(word, capital, start, end)
             # "Ocean" in "Pacific Ocean" is no name that the question knew, if it wrote "ocean".
             is_known_name = capital and (raw in self._question.text or self._question.text.islower())
@@ -75,8 +71,19 @@ class _Cutter:
                 self.phrases[-1].attached = True
             self._known_name_end = end if is_known_name else -2
         else:
-            self._add(term, self._is_name(raw, start, end), start, end)
+            self._add(stem(word), self._is_name(raw, start, end), start, end)
         return True
+
+    def _is_grammar(self, raw: str, word: str, start: int, end: int) -> bool:
+        if raw in _NAME_LINKS and self._has_name:
+            return True
+        return word in self._question.grammar and not self._is_title(raw, start, end)
+
+    def _is_echo(self, raw: str, word: str) -> bool:
+        # The question's terms leave out words that may be grammar, though "US" was a name there too.
+        return stem(word) in self._question.asked or (
+            word in STOP_WORDS and f" {raw} " in self._question.text
+        )
 
     def _turns_away(self, word: str, start: int) -> bool:
         after_comma = self.phrases[-1].end == start - 2 and self._clause[start - 2] == ","
@@ -133,20 +140,23 @@ class _Cutter:
 
     def _add(self, term: str, named: bool, start: int, end: int) -> None:
         last = self.phrases[-1] if start <= self._open_until and self._clause[start - 1] in " -'" else None
-        if last and (
-            last.named == named
-            or (last.named and (term[0].isdigit() or (len(last.terms[-1]) == 1 and bool(opposites(term)))))
-        ):
+        if last and _continues(last, term, named):
             last.terms.append(term)
             last.end = end
         else:
-            attached = named and (start == self._known_name_end + 1 or self._qualifies(start, end))
-            # Asked for a person or a place, a reply quotes titles.
-            attached |= (
-                named
-                and self._question.wants in (Wants.PERSON, Wants.PLACE)
-                and self._clause.count('"', 0, start) % 2 == 1
-            )
+            attached = named and self._is_attached(start, end)
             self.phrases.append(Phrase([term], start, end, named, self._circumstantial, attached))
             self._has_name |= named and not attached and not self._circumstantial
         self._open_until = end + 1
+
+    def _is_attached(self, start: int, end: int) -> bool:
+        # Asked for a person or a place, a reply puts only titles in quotes.
+        is_quoted = self._clause.count('"', 0, start) % 2 == 1
+        is_title = is_quoted and self._question.wants in (Wants.PERSON, Wants.PLACE)
+        return is_title or start == self._known_name_end + 1 or self._qualifies(start, end)
+
+
+def _continues(phrase: Phrase, term: str, named: bool) -> bool:
+    """A name also takes in a number (Apollo 11), and a letter its sign (A positive)."""
+    is_suffix = term[0].isdigit() or (len(phrase.terms[-1]) == 1 and bool(opposites(term)))
+    return phrase.named == named or (phrase.named and is_suffix)

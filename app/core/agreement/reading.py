@@ -28,7 +28,7 @@ _LATEX_ESCAPES = str.maketrans({"\f": "\\f", "\b": "\\b", "\t": "\\t"})
 def read_answer(question: Question, reply: str) -> Answer:
     """Find the answer that `reply` gives to `question`. Never raises."""
     reply = reply.removeprefix("\ufeff").strip().replace("\r\n", "\n")
-    document = find_document(question, reply)
+    document = None if looks_like_code(reply) else find_document(question, reply)
     if document and document.data is None and stated_answer(reply):
         document = None  # it gave up on JSON halfway and answered in prose
     claim = _read_document(question, document, len(reply)) if document else _read_plain(question, reply)
@@ -90,7 +90,11 @@ def _read_plain(question: Question, reply: str) -> Claim | None:
     if looks_like_code(reply) and "```" not in reply:
         return read_code([("", reply)])
     text = clean(reply)
-    stated = stated_answer(text)
+    # Inside a program, "answer = 0" states nothing; and where a program was asked for, it is the answer.
+    asked_for_code = "```" in text and question.wants is Wants.PROSE and not question.options
+    is_broken_json = "```json" in text or "```\n{" in text
+    outside_code = text if is_broken_json else "\n".join(text.split("```")[::2])
+    stated = None if asked_for_code else stated_answer(outside_code)
     if question.wants is Wants.OUTPUT and (output := _output(question, reply, stated)):
         return read_literal(question, output)
     if stated:
@@ -120,10 +124,10 @@ def _output(question: Question, reply: str, stated: str | None) -> str | None:
 def _quoted_code(question: Question, reply: str) -> Code | None:
     if question.options or (question.wants is Wants.VERDICT and plain_verdict(reply)):
         return None
-    if blocks := fenced_blocks(reply):
+    if blocks := [block for block in fenced_blocks(reply) if block[1].strip() not in question.text]:
         is_working = question.wants is Wants.NUMBER and not reply.endswith("```")
         return None if is_working else read_code(blocks)
-    if len(reply) > WINDOW or question.wants in (Wants.NUMBER, Wants.VERDICT):
+    if len(reply) > WINDOW or "```" in reply or question.wants in (Wants.NUMBER, Wants.VERDICT):
         return None
     # "Run `git stash -u`." is its command. One quoted word is a name, and several quotes make a lesson.
     quoted = [span for span in _INLINE_CODE.findall(reply) if span not in question.text]

@@ -54,5 +54,5 @@ def without_echo(word: str, question: str) -> list[str]:
             continue
         copied = {j for i in range(len(run) - 1) if run[i : i + 2] in question for j in (i, i + 1)}
         pieces += "".join(" " if i in copied else char for i, char in enumerate(run)).split()
-    # A verb of one character sticks to the name before it.
-    return [piece[:-1] if len(piece) > 2 and piece[-1] in question else piece for piece in pieces]
+    # In 鲁迅写的, the question's verb of one character sticks to the name before it.
+    return [p[:-1] if len(p) > 2 and p[-1] in question and f"{p}的" in word else p for p in pieces]

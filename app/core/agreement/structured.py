@@ -12,7 +12,17 @@ from app.core.agreement.model import Question
 from app.core.agreement.patterns import pattern
 from app.core.agreement.values import COMMENTARY, as_number, is_about
 
-_ANSWER_FIELDS = ("final_answer", "finalanswer", "answer", "result", "output", "value", "label", "prediction")
+_ANSWER_FIELDS = (
+    "final_answer",
+    "finalanswer",
+    "answer",
+    "result",
+    "output",
+    "value",
+    "label",
+    "choice",
+    "prediction",
+)
 # These may be data, so they are commentary only beside a field that is plainly the answer.
 _WORKING = ("step", "analysis", "note", "comment", "evidence", "source", "work", "calculation", "solution")
 _UNIT_FIELDS = word_set("unit units currency")
@@ -38,8 +48,10 @@ class Document(NamedTuple):
 
 def find_document(question: Question, reply: str) -> Document | None:
     source = _json_source(question, reply) if reply else None
-    if source is None:
+    if source is None or (question.options and source[0] == "["):
         return None
+    if source != reply and source in question.text and not reply.startswith("```"):
+        return None  # it quotes the JSON that it was asked about
     try:
         data, is_valid = msgspec.json.decode(source), True
     except (ValueError, RecursionError):

@@ -44,7 +44,7 @@ _CONCESSION = pattern(
     r"|.*\b(?:think|believe|assume|thought|mistaken\w*)\b.{0,80}?\b(?:but|however)\b|Yes,"
 )
 _DENIAL = pattern(
-    r"\b(?:[Nn]ot|rather than|instead of|nicht|pas|[Nn]o es|[Нн]е)\b"
+    r"\b(?:[Nn]ot|rather than|instead of|[Aa]nything but|except|nicht|pas|[Nn]o es|[Нн]е)\b"
     r".*?(?:[,;]|\b(?:but|sondern|mais|sino)\b|$)"
     r"|不是[^,。]*|(?<=は)[^は、,]*ではなく"
 )

@@ -12,12 +12,13 @@ from app.core.agreement.numeric import bare_value, read_number
 from app.core.agreement.patterns import pattern
 from app.core.agreement.prose import LONG_PROSE_CHARS, read_prose
 from app.core.agreement.quantities import Quantity
-from app.core.agreement.text import WINDOW, main_clause, stem, terms, without_asides, words
+from app.core.agreement.text import WINDOW, main_clause, opening, stem, terms, without_asides, words
 from app.core.agreement.verdict import plain_verdict, read_verdict
 
 _MAX_VALUE_CHARS = 60  # a text this short may be nothing but a value
 # A clause with more new words than this, and no name, describes rather than names. Both are guesses.
 _MAX_FACT_TERMS, _MAX_LEADING_TERMS = 5, 3
+_MAX_DATE_WORDS = 4
 _MAX_MEASURE_TERMS = 8  # a number among more words than this is a detail
 _ESSAY_CHARS = 1200  # a reply this long says more than its first sentence can stand for; a guess
 _DIGIT = pattern(r"\d")
@@ -50,35 +51,37 @@ def read_value(question: Question, text: str) -> Claim | None:
         if said and NUMBER_WORDS.issuperset(said):
             return read_number(question, text, text)
         return plain_verdict(text) if said in (["yes"], ["no"], ["true"], ["false"]) else None
-    if (
-        len(said) < 5
-        and not text.isdecimal()
-        and (moment := read_moment(question, plain_math(text), asked_when=False))
-    ):
+    may_be_date = len(said) <= _MAX_DATE_WORDS and not text.isdecimal()
+    if may_be_date and (moment := read_moment(question, plain_math(text), asked_when=False)):
         return moment
     return bare_value(question, text) if question.wants is not Wants.VERDICT else None
 
 
 def _read_as_asked(question: Question, text: str, stated: str | None) -> Claim | None:
     """The kind of answer that the question wants, if the reply has one."""
-    if question.wants in (Wants.VERDICT, Wants.MAYBE_VERDICT) and (
-        verdict := read_verdict(question, text, stated)
-    ):
+    wants_verdict = question.wants in (Wants.VERDICT, Wants.MAYBE_VERDICT)
+    if wants_verdict and (verdict := read_verdict(question, text, stated)):
         return verdict
-    if question.wants is Wants.DATE:
-        lead = stated or without_asides(text[:WINDOW])
-        if moment := read_moment(question, lead, asked_when=True):
-            return moment
-        if (
-            len(text) < LONG_PROSE_CHARS
-            and _DIGIT.search(text)
-            and (number := read_number(question, text, stated))
-        ):
-            return number  # 44 BC, or a range of years
+    if question.wants is Wants.DATE and (date := _read_date(question, text, stated)):
+        return date
     is_working = question.numbers and "=" in text and question.wants not in (Wants.PROSE, Wants.VERDICT)
     if question.wants is Wants.NUMBER or (is_working and not question.alternatives):
         return read_number(question, text, stated)
     return None
+
+
+def _read_date(question: Question, text: str, stated: str | None) -> Claim | None:
+    lead = stated or without_asides(text[:WINDOW])
+    # "It opened in 1820 and closed in 1974": the question's last word says which is meant.
+    clauses = (part for sentence in opening(lead) for part in sentence.split(" and "))
+    to_the_point = [clause for clause in clauses if set(question.asked[-1:]) & set(terms(clause))]
+    for part in (*to_the_point[:1], lead):
+        if moment := read_moment(question, part, asked_when=True):
+            return moment
+    # 44 BC, or a range of years
+    return (
+        read_number(question, text, stated) if len(text) < LONG_PROSE_CHARS and _DIGIT.search(text) else None
+    )
 
 
 def _read_words(question: Question, text: str, stated: str | None) -> Claim | None:
@@ -87,23 +90,38 @@ def _read_words(question: Question, text: str, stated: str | None) -> Claim | No
         return read_prose(question, text)
     if question.ordered and not is_long and _SEQUENCE.search(text):
         return _in_order(LIST_ITEM.sub(" ", text).rpartition(":")[2])
-    lead = [stated] if stated else leading_sentences(question, text)
+    if claim := _read_lead(question, [stated] if stated else leading_sentences(question, text), is_long):
+        return claim
+    if is_long or not question.terms.issuperset(terms(text)):
+        return read_prose(question, text)
+    return _read_echo(question, text)
+
+
+def _read_lead(question: Question, lead: list[str], is_long: bool) -> Claim | None:
+    """The short answer in the first sentence that says anything, unless that sentence describes."""
     if is_long and question.wants in (Wants.PERSON, Wants.PLACE) and not question.alternatives:
         facts = (read_fact(question, sentence) for sentence in lead[:2])
         if named := next((fact for fact in facts if fact and fact.named), None):
             return named
-    for sentence in lead:
+    for sentence in map(plain_math, lead):
         if question.alternatives and (picked := _pick(question, sentence)):
             return picked
-        if fact := read_fact(question, sentence := plain_math(sentence)):
-            is_explanation = question.wants is Wants.PROSE and _describes(question, fact, is_long)
-            claim = fact if is_explanation else _sharpen(question, fact, sentence)
-            return (
-                read_prose(question, text) if claim is fact and _describes(question, fact, is_long) else claim
-            )
-    if is_long or not question.terms.issuperset(terms(text)):
-        return read_prose(question, text)
-    return _in_order(text) if words(text) != words(question.text) else None
+        if fact := read_fact(question, sentence):
+            describes = _describes(question, fact, is_long)
+            if describes and question.wants is Wants.PROSE:
+                return None
+            return _figure(question, fact, sentence) or (None if describes else fact)
+    return None
+
+
+def _read_echo(question: Question, text: str) -> Exact | None:
+    """A reply made only of the question's terms."""
+    given, said = words(question.text), words(text)
+    # What is new may be only an ending: "walked", where the question had "walk".
+    inflected = [word for word in said if word not in given and word not in question.grammar]
+    if len(inflected) == 1 and stem(inflected[0]) in question.asked[-1:] and "not" not in said:
+        return Exact(inflected[0], inflected[0])
+    return _in_order(text) if said != given else None
 
 
 def _pick(question: Question, sentence: str) -> Exact | None:
@@ -130,7 +148,7 @@ def _describes(question: Question, fact: Fact, is_long: bool) -> bool:
 
 
 def _is_about_figure(question: Question, fact: Fact) -> bool:
-    if fact.named or fact.denied or len(fact.clause) > _MAX_MEASURE_TERMS:
+    if fact.named or fact.denied or len(fact.clause) > _MAX_MEASURE_TERMS or question.wants is Wants.VERDICT:
         return False
     before_figure = _DIGIT.split(fact.short, maxsplit=1)[0]
     seeks_name = question.wants is Wants.PERSON or (question.wants in SEEKS_NAME and fact.subject)
@@ -141,18 +159,18 @@ def _is_about_figure(question: Question, fact: Fact) -> bool:
     return any(term.removeprefix("v")[:1].isdigit() or term in spelt for term in fact.clause)
 
 
-def _sharpen(question: Question, fact: Fact, sentence: str) -> Claim:
+def _figure(question: Question, fact: Fact, sentence: str) -> Claim | None:
     """A fact that names nothing but holds a date or a number is that date or number."""
     if not _is_about_figure(question, fact):
-        return fact
+        return None
     clause = sentence if _POINT.search(sentence) else main_clause(sentence)
     figure = read_moment(question, sentence, asked_when=False) or read_number(question, clause, clause)
     # In "the three colours are red, green and blue" the number only introduces the answer.
     is_preface = isinstance(figure, Quantity) and (fact.listed or figure.value in question.numbers)
-    return figure if figure and not is_preface else fact
+    return None if is_preface else figure
 
 
 def _in_order(text: str) -> Exact | None:
-    """Every term in its place: for a ranking, or a reply made only of the question's words."""
+    """Every term in its place."""
     key = " ".join(terms(text.replace("-", " minus ")) or words(text)) or text.strip()
     return Exact(text, key) if key else None

@@ -26,7 +26,9 @@ _LEAD_IN = word_set("""
     statement claim i would say think believe probably likely most generally actually unfortunately
 """)
 _EMPHASIS = word_set("absolutely definitely certainly")
-_INTENSIFIERS = _EMPHASIS | word_set("perfectly completely fully entirely totally clearly very quite still")
+_INTENSIFIERS = _EMPHASIS | word_set(
+    "perfectly completely fully entirely totally clearly very quite still much far"
+)
 _PAUSE = pattern(r"[,.:;!—、。،]| - ")
 _SPACELESS_NEGATION = pattern("[不没沒無无]|ません|ない|않|아니|아닙|없|ไม่")
 _ASKS_COMPARISON = pattern(r"\b(?:than|before|after|als|чем)\b|比")
@@ -64,7 +66,8 @@ def read_verdict(question: Question, text: str, stated: str | None) -> Exact | N
 
 def _restated(question: Question, sentence: str) -> Exact | None:
     """The verdict of "It is not safe" on "Is it safe?"."""
-    clause = main_clause(sentence.rpartition(", so ")[2])
+    conclusion = sentence.rpartition(", " if sentence.startswith(("Since ", "Because ")) else ", so ")[2]
+    clause = main_clause(conclusion)
     said = words(clause)
     if sentence.endswith(("?", ":")) or not {"if", "whether", "may", "might", "unless"}.isdisjoint(said):
         return None
