@@ -12,7 +12,7 @@ _LETTERS = r"([A-Z](?:[)*]*(?:, ?| and | & |, and )[(*]*[A-Z]\b(?! [a-z]))*)(?![
 # "A" and "I" are also words, so a letter that opens a sentence needs punctuation or a verb after it.
 _LEADING = pattern(rf"[\s(\[*\"'$]*(?:(?i:option|choice|letter) [(*]*)?{_LETTERS}(?:(?<![AI])|(?! [a-z\d]))")
 _MARKED = pattern(
-    r"(?:\(|\*\*|(?i:option|choice|letter|opci[oó]n|is|be|choose|pick|select|say|it's|"
+    r"(?:\(|\*\*|(?i:option|choice|letter|antwort|opci[oó]n|is|be|choose|pick|select|say|it's|"
     r"with|so|es|est|ist):? [(*]*"
     r"|[选是为は])"
     rf"{_LETTERS}(?:(?<![AI])|(?! (?!is\b|because\b)[a-z]))"

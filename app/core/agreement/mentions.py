@@ -25,8 +25,8 @@ _RATE = pattern(r" ?(?:/ ?|(?:per|an?|each|every) )([a-z]+)| (hour|dai|week|mont
 _PLAIN = pattern(r"\d[\d,]{0,20}(?:\.\d{1,20})?")
 _GROUPED = {mark: pattern(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{2,3}})*\{mark}\d{{3}}") for mark in ",."}
 _BOUNDS = {
-    ">": (">", "more than", "greater than"),
-    "<": ("<", "less than", "fewer than"),
+    ">": (">", "more than", "greater than", "above"),
+    "<": ("<", "less than", "fewer than", "below"),
     "≥": (">=", "≥"),
     "≤": ("<=", "≤"),
     "≠": ("!=", "≠", "not"),
@@ -34,8 +34,8 @@ _BOUNDS = {
 }
 _BOUND_SIGNS = tuple(sign for signs in _BOUNDS.values() for sign in signs)
 _DIRECTIONS = {
-    **dict.fromkeys(word_set(f"{RISING} least up more"), 1),
-    **dict.fromkeys(word_set(f"{FALLING} most down fewer less"), -1),
+    **dict.fromkeys(word_set(f"{RISING} least up more over"), 1),
+    **dict.fromkeys(word_set(f"{FALLING} most down fewer less under"), -1),
 }
 _PER_TIME = {"per hour": "/h", "an hour": "/h", "per second": "/s"}
 _CURRENCIES = ("$", "€", "£", "¥", "usd", "eur", "gbp")

@@ -15,7 +15,7 @@ _DEMONYM_ENDINGS = ("an", "ish", "ese", "ch", "ek", "iss", "ic", "ew", "i", "in"
 _ARTICLES = word_set("the a an his her its their")
 # Once a name is given, what follows one of these is about something else.
 _TURNING = word_set("that which who whom when where after before between near than while until unlike")
-_ELABORATING = word_set("with followed named known located making")
+_ELABORATING = word_set("with named known located making")
 
 
 class Phrase(Struct):
@@ -90,7 +90,8 @@ class _Cutter:
         if self._has_name:
             return word in _TURNING or (after_comma and word not in ("and", "or"))
         # "It is osmium, with a density of 22.6"
-        return after_comma and word in _ELABORATING and self._clause.count(" ", 0, self.phrases[-1].start) > 1
+        is_subject = self._clause.count(" ", 0, self.phrases[-1].start) <= 1
+        return after_comma and (word == "followed" or (word in _ELABORATING and not is_subject))
 
     def _is_title(self, raw: str, start: int, end: int) -> bool:
         """Whether a word that is mostly grammar is here a name: vitamin A, the US, Hope Street."""

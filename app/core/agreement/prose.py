@@ -7,7 +7,7 @@ from typing import Self
 
 from msgspec import Struct
 
-from app.core.agreement.lexicon import NEGATIONS, OPPOSITES, STOP_WORDS
+from app.core.agreement.lexicon import NEGATIONS, OPPOSITES, STOP_WORDS, word_set
 from app.core.agreement.model import AGREEMENT_THRESHOLD, Claim, Exact, Question
 from app.core.agreement.spaceless import is_spaceless, spaceless_terms
 from app.core.agreement.text import MAX_PARSED_CHARS, both_ends, fold, stem, swaps_roles
@@ -25,6 +25,7 @@ _ROOT_CHARS = 5  # cutting words short is the usual stemmer where the language i
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _WIDE_PUNCTUATION = "—…«»¿¡。、「」『』《》・·।،"
 _POLAR = frozenset(OPPOSITES)
+_FREQUENCIES = word_set("once twice hourly daily weekly monthly yearly")
 _NO_CONTENT = STOP_WORDS | NEGATIONS
 
 
@@ -110,7 +111,7 @@ def read_prose(question: Question, text: str) -> Prose:
     said = _words(text)
     vocabulary = set(said)
     whole = _stance(said, vocabulary)
-    figures = set(filter(str.isdigit, vocabulary)) - question.terms
+    figures = {*filter(str.isdigit, vocabulary), *(vocabulary & _FREQUENCIES)} - question.terms
     return Prose(
         short=text[:200],
         new_roots=whole.roots.difference([term[:_ROOT_CHARS] for term in question.terms]),

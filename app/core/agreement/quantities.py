@@ -45,9 +45,9 @@ class Quantity(Claim, frozen=True):
         return self._is_percentage_of(other) or other._is_percentage_of(self)
 
     def _rounds(self, exact: Self) -> bool:
-        """0.33 is 1/3 rounded, but 3.1 is not 3.11: both lengths must show that rounding was meant."""
+        """0.33 is 1/3 rounded, but 3.1 is not 3.11: one decimal is too few to show rounding."""
         return (
-            2 <= self.decimals <= exact.decimals - 2
+            2 <= self.decimals < exact.decimals
             and math.isclose(round(exact.value, self.decimals), self.value, rel_tol=1e-12)
             and self.value != 0
         )

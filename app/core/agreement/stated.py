@@ -7,6 +7,7 @@ from app.core.agreement.text import WINDOW, sentences
 
 _ANSWER_WORDS = (
     "answer",
+    "verdict",
     "respuesta",
     "réponse",
     "antwort",

@@ -4,7 +4,7 @@ from app.core.agreement.alternatives import read_alternative
 from app.core.agreement.choice import read_choice
 from app.core.agreement.dates import read_moment
 from app.core.agreement.fact import Fact, read_fact
-from app.core.agreement.formula import plain_math
+from app.core.agreement.formula import plain_math, read_formula
 from app.core.agreement.lead import LIST_ITEM, leading_sentences
 from app.core.agreement.model import SEEKS_NAME, Claim, Exact, Question, Wants
 from app.core.agreement.number_words import NUMBER_WORDS
@@ -24,6 +24,7 @@ _ESSAY_CHARS = 1200  # a reply this long says more than its first sentence can s
 _DIGIT = pattern(r"\d")
 _SEQUENCE = pattern(r"[,>\n]| then ")
 _INNER_CAPITAL = pattern(r" [A-Z][a-z]")
+_ALGEBRA = pattern(r"[√π]|[a-z]\^|\d[a-z] ?[-+]|[a-z] [-+] ")
 _POINT = pattern(r"\(-?\d[\d.]*, ")
 
 
@@ -106,6 +107,9 @@ def _read_lead(question: Question, lead: list[str], is_long: bool) -> Claim | No
     for sentence in map(plain_math, lead):
         if question.alternatives and (picked := _pick(question, sentence)):
             return picked
+        complement = sentence.partition(" is ")[2]
+        if _ALGEBRA.search(complement) and (formula := read_formula(complement)):
+            return formula
         if fact := read_fact(question, sentence):
             describes = _describes(question, fact, is_long)
             if describes and question.wants is Wants.PROSE:
