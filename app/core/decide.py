@@ -50,20 +50,30 @@ def _gather(turn: Turn, now: float) -> Step:
     if now >= recruit_at:
         return Ask(recruits)
 
-    over = timed_out or not turn.running
     if not _has_quorum(turn):
-        if turn.unasked and not turn.running and not timed_out:
-            return Ask(turn.unasked)
-        return _explain(turn) if over or _quorum_is_lost(turn) else Wait(recruit_at)
+        step = _explain(turn) if timed_out else _seek_quorum(turn, now)
+        return Wait(min(step.until, recruit_at)) if isinstance(step, Wait) else step
 
     ship, ready_at = strategy.propose(turn)
     if turn.waits_for_all:
         ready_at = NEVER
-    if not over and now < ready_at:
+    if turn.running and not timed_out and now < ready_at:
         return Wait(min(ready_at, recruit_at))
     if turn.policy.safety_critical:
         return Review(ship) if _needs_a_person(turn, ship) else ship
     return (strategy.synthesizes and not timed_out and synthesis.plan(turn, ship)) or ship
+
+
+def _seek_quorum(turn: Turn, now: float) -> Ask | Wait | Fail:
+    if _quorum_is_lost(turn):
+        return _explain(turn)
+    reserves = turn.reserves[: max(1, turn.quorum - len(turn.tally.voters))]
+    if not turn.running:
+        fail = _explain(turn)
+        return Ask(reserves) if reserves and fail.cause is not Cause.REFUSED else fail
+    # A stream that never ends is no better than a silent one, so reserves come in after as long.
+    reinforce_at = turn.started_at + turn.policy.worker_timeout if reserves and not turn.reducing else NEVER
+    return Ask(reserves) if now >= reinforce_at else Wait(reinforce_at)
 
 
 def _has_quorum(turn: Turn) -> bool:
@@ -73,7 +83,7 @@ def _has_quorum(turn: Turn) -> bool:
 def _quorum_is_lost(turn: Turn) -> bool:
     """Known early only once there is an answer, since with none the turn fails for another cause."""
     voters = len(turn.tally.voters)
-    too_few = voters + len(turn.running) + len(turn.unasked) < turn.quorum
+    too_few = voters + len(turn.running) + len(turn.reserves) < turn.quorum
     return voters > 0 and (too_few or (turn.needs_strong_vote and turn.strong.failure is not None))
 
 

@@ -26,6 +26,11 @@ class Health:
     def is_out(self, now: float) -> bool:
         return self.ejections > 0 or now < self.throttled_until
 
+    @property
+    def hung(self) -> bool:
+        """It is out for silence, and not for errors."""
+        return self.ejections > 0 and self.failures < FAILURES_TO_EJECT
+
     def succeeded(self) -> None:
         self.failures = self.silences = self.ejections = 0
         self.throttled_until = 0

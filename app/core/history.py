@@ -85,7 +85,7 @@ def _portable_id(call_id: str) -> str:
     return hashlib.blake2b(call_id.encode(), digest_size=5).hexdigest()[:9]
 
 
-_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_OBJECT = msgspec.json.Decoder(dict[str, Any])
 
 
 def as_object(arguments: str | dict[str, Any] | None) -> str:

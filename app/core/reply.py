@@ -49,6 +49,7 @@ class Fault(StrEnum):
     NO_IMAGES = "no_images"
     BUSY = "busy"
     UNHEALTHY = "unhealthy"
+    HUNG = "hung"
     REFUSED = "refused"
     THROTTLED = "throttled"
     UNREACHABLE = "unreachable"

@@ -20,7 +20,7 @@ class Status(StrEnum):
 
 
 _STATUS_AFTER = {
-    **dict.fromkeys((*UNFIT, Fault.BUSY, Fault.UNHEALTHY), Status.SKIPPED),
+    **dict.fromkeys((*UNFIT, Fault.BUSY, Fault.UNHEALTHY, Fault.HUNG), Status.SKIPPED),
     Fault.EMPTY: Status.UNUSABLE,
     Fault.BAD_TOOL_CALL: Status.UNUSABLE,
     Fault.SILENT: Status.TIMEOUT,

@@ -87,6 +87,12 @@ class Turn:
         return [seat for seat in self.by_strength if seat.status is Status.UNASKED]
 
     @property
+    def reserves(self) -> list[Seat]:
+        """Those worth asking before the turn fails. A hung one would only make it fail slowly."""
+        passed_over = (Fault.BUSY, Fault.UNHEALTHY)
+        return self.unasked + [seat for seat in self.by_strength if seat.fault in passed_over]
+
+    @property
     def first_answer_at(self) -> float | None:
         return self.tally.voters[0].ended_at if self.tally.voters else None
 
@@ -95,7 +101,7 @@ class Turn:
         match step:
             case Ask(seats):
                 for seat in seats:
-                    seat.status = Status.RUNNING
+                    seat.status, seat.failure = Status.RUNNING, None
                     seat.asked_at = seat.heard_at = now
                 self.running += seats
             case GiveUp(seats):

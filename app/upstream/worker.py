@@ -78,7 +78,7 @@ class Worker:
         if not self.facts.context_is_assumed and (overflow := self.overflow(request)):
             return overflow
         if self.health.is_out(now):
-            return Failure(Fault.UNHEALTHY)
+            return Failure(Fault.HUNG if self.health.hung else Fault.UNHEALTHY)
         if self.settings.max_concurrency and self.in_flight >= self.settings.max_concurrency:
             return Failure(Fault.BUSY)
         return None

@@ -23,7 +23,9 @@ outcomes = st.sampled_from(
         Failure(Fault.UPSTREAM_ERROR),
     ]
 )
-obstacles = st.sampled_from([None] * 8 + [Fault.BUSY, Fault.UNHEALTHY, Fault.NO_TOOLS, Fault.NO_ROOM])
+obstacles = st.sampled_from(
+    [None] * 8 + [Fault.BUSY, Fault.UNHEALTHY, Fault.HUNG, Fault.NO_TOOLS, Fault.NO_ROOM]
+)
 pools = st.lists(
     st.tuples(st.sampled_from([1, 8, 32, 70]), times, times, outcomes, obstacles), min_size=1, max_size=7
 )

@@ -122,6 +122,4 @@ class FaultRun:
             return "a live relay broke: error frame"
         if not sound:
             return "every worker failed: error"
-        if all(answer.statuses[worker] == "skipped" for worker in sound):
-            return "the sound workers were out: error"
         return f"VIOLATION: no answer though one was usable {json.dumps(answer.statuses)}"

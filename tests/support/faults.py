@@ -45,5 +45,7 @@ FAULTS = {
 }
 HUGE_FAULTS = {
     "enormous line": streams(b"data: ", *[b"x" * 2**20] * (MAX_EVENT_BYTES // 2**20 + 1), HANG),
-    "enormous reply": streams(*[chunk(content="x" * 2**20)] * (MAX_REPLY_CHARS // 2**20 + 1), ending()),
+    "enormous reply": streams(
+        *[chunk(content=WRONG.ljust(2**20, "x"))] * (MAX_REPLY_CHARS // 2**20 + 1), ending()
+    ),
 }

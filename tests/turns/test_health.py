@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.gateway import AFTER_TOOL
-from tests.support.scripts import errors, hangs, says, writes
+from tests.support.scripts import errors, hangs, says, streams, writes
 from tests.support.upstream import Upstream
 
 pytestmark = pytest.mark.looptime
@@ -39,10 +39,31 @@ async def test_if_all_are_out_they_are_tried_anyway(start):
     assert (await gateway.get("/readyz")).status == 200
 
 
+async def test_a_worker_that_is_out_is_still_tried_before_a_turn_fails(start):
+    gateway = await start({"s1": errors(500), "s2": says("4")})
+    await status_of(gateway, "s1", 5)
+    gateway.upstream.scripts = {"s1": says("5", 1), "s2": errors(400)}
+    assert (await gateway.ask()).status == 400
+    gateway.upstream.scripts["s2"] = errors(500, after=2)
+    answer = await gateway.ask()
+    assert (answer.text, answer.took) == ("5", 3)
+
+
+async def test_a_stream_that_never_ends_does_not_keep_a_resting_worker_from_the_turn(start):
+    gateway = await start({"s1": errors(429, retry_after=60), "s2": says("4")})
+    await gateway.ask()
+    gateway.upstream.scripts = {"s1": says("5", 1), "s2": streams(*["and", 10] * 100)}
+    answer = await gateway.ask()
+    assert (answer.text, answer.took) == ("5", 180 + 1 + 15)
+
+
 async def test_a_hung_strong_worker_costs_a_few_turns_their_patience(start):
     gateway = await start({"big": hangs(), "s1": says("4", 1), "s2": says("4", 1)})
     assert [(await gateway.ask()).took for _ in range(6)] == [20, 20, 20, 1, 1, 1]
     assert (await gateway.ask(messages=AFTER_TOOL)).took == 1
+    gateway.upstream.scripts |= dict.fromkeys(("s1", "s2"), errors(500))
+    answer = await gateway.ask()
+    assert (answer.status, answer.took) == (502, 0)
 
 
 async def test_the_next_big_worker_stands_in_for_a_strong_one_that_is_out(start):

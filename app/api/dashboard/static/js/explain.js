@@ -18,6 +18,7 @@ const FAULTS = {
   no_room: "prompt too long",
   no_tools: "cannot use tools",
   no_images: "cannot see images",
+  hung: "not answering",
   refused: "request refused",
   throttled: "rate limited",
   unauthorized: "key refused",
