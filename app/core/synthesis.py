@@ -29,7 +29,7 @@ def plan(turn: Turn, best_draft: Ship) -> Synthesize | None:
 
 def follow(turn: Turn, synthesis: Synthesize, now: float) -> Ship | Wait:
     author, policy = synthesis.author, turn.policy
-    if author.answered and not author.vote.reply.cut_off:
+    if author.answered and not author.vote.reply.cut_off and not author.vote.reply.calls:
         return Ship(author, Decision.SYNTHESIS)
     # A good draft is in hand, so a silent author gets a patience and not the whole `worker_timeout`.
     patience_s = max(policy.strong_patience, policy.draft_patience) or policy.worker_timeout

@@ -16,10 +16,12 @@ Weigh = Callable[[list[Seat]], float]
 class _Camp:
     """The voters whose replies are the same to the letter, so that each pair of texts is compared once."""
 
+    number: int
     vote: Vote
     seats: list[Seat] = field(default_factory=list)
     backers: list[Seat] = field(default_factory=list)
-    similarity: dict["_Camp", float] = field(default_factory=dict)
+    similarity: list[float] = field(default_factory=list)
+    """To each camp, by its number."""
 
 
 class Tally:
@@ -37,20 +39,22 @@ class Tally:
         self.voters.append(seat)
         self._camp_of[seat] = camp
         camp.seats.append(seat)
-        for other, similarity in camp.similarity.items():
+        for other, similarity in zip(self._camps.values(), camp.similarity, strict=True):
             if similarity >= AGREEMENT_THRESHOLD:
                 other.backers.append(seat)
 
     def _found_camp(self, vote: Vote) -> _Camp:
-        camp = self._camps[vote.key] = _Camp(vote)
+        camp = self._camps[vote.key] = _Camp(len(self._camps), vote)
         for other in self._camps.values():
-            similarity = camp.similarity[other] = other.similarity[camp] = vote.similarity(other.vote)
+            camp.similarity.append(similarity := vote.similarity(other.vote))
+            if other is not camp:
+                other.similarity.append(similarity)
             if similarity >= AGREEMENT_THRESHOLD:
                 camp.backers += other.seats
         return camp
 
     def similarity(self, a: Seat, b: Seat) -> float:
-        return self._camp_of[a].similarity[self._camp_of[b]]
+        return self._camp_of[a].similarity[self._camp_of[b].number]
 
     def agree(self, a: Seat, b: Seat) -> bool:
         return self.similarity(a, b) >= AGREEMENT_THRESHOLD
@@ -64,7 +68,7 @@ class Tally:
 
     def margin(self, seat: Seat, weigh: Weigh = len) -> float:
         """How far this seat's answer is ahead of the best other one."""
-        similarities = self._camp_of[seat].similarity.items()
+        similarities = zip(self._camps.values(), self._camp_of[seat].similarity, strict=True)
         rivals = (weigh(camp.backers) for camp, alike in similarities if alike < AGREEMENT_THRESHOLD)
         return round(weigh(self.backers(seat)) - max(rivals, default=0), 9)
 

@@ -3,18 +3,17 @@
 import asyncio
 import traceback
 from collections.abc import Awaitable, Callable
-from typing import Protocol
 
 import structlog
 
 from app.core import synthesis
 from app.core.decide import decide, strategy_of
-from app.core.reply import Failure, Fault, Reply
+from app.core.reply import Failure, Fault
 from app.core.request import Request
 from app.core.seat import Seat
 from app.core.steps import Ask, Cause, Fail, GiveUp, Relay, Review, Ship, Synthesize, Wait
 from app.core.turn import Turn
-from app.core.vote import Vote
+from app.engine.crew import Crew
 from app.upstream.call import Call
 
 log = structlog.get_logger()
@@ -23,21 +22,10 @@ Outlet = Callable[[str, str], Awaitable[None]]
 """Takes new reasoning and text to the caller."""
 
 
-class Staff(Protocol):
-    """What the driver needs from the rest of the gateway."""
-
-    def call(self, seat: Seat, request: Request, *, logprobs: bool) -> Call: ...
-
-    def examine(self, call: Call, outcome: Reply | Failure) -> Vote | Failure: ...
-
-
 class Driver:
-    def __init__(self, turn: Turn, request: Request, staff: Staff, *, shows_reasoning: bool = False) -> None:
-        """With `shows_reasoning`, reasoning alone is enough to start a relay."""
-        self.calls: dict[Seat, Call] = {}
+    def __init__(self, turn: Turn, request: Request, crew: Crew) -> None:
         self.abandoned = False
-        self._turn, self._request, self._staff = turn, request, staff
-        self._shows_reasoning = shows_reasoning
+        self._turn, self._request, self._crew = turn, request, crew
         self._loop = asyncio.get_running_loop()
         self._tasks: dict[Seat, asyncio.Task[None]] = {}
         self._woken: asyncio.Future[float] | None = None
@@ -58,6 +46,7 @@ class Driver:
             return Fail(Cause.CALLER_LEFT)
         finally:
             turn.close(now)
+            self._outlets.clear()
             self._hang_up()
 
     def abandon(self) -> None:
@@ -85,7 +74,7 @@ class Driver:
         elif isinstance(step, Synthesize):
             self._start(step.author, self._request.followed_by(synthesis.brief(self._turn)))
         elif isinstance(step, Relay):
-            while any(backlog := self.calls[step.seat].draft.take()):
+            while any(backlog := self._crew.calls[step.seat].draft.take()):
                 await outlet(*backlog)
             # From here the worker's own task writes to the caller, with no hop between the two.
             self._outlets[step.seat] = outlet
@@ -96,9 +85,7 @@ class Driver:
             self._tasks.pop(seat).cancel()
 
     def _start(self, seat: Seat, request: Request) -> None:
-        call = self.calls[seat] = self._staff.call(
-            seat, request, logprobs=strategy_of(self._turn).wants_logprobs
-        )
+        call = self._crew.call(seat, request, logprobs=strategy_of(self._turn).wants_logprobs)
         task = self._tasks[seat] = self._loop.create_task(self._listen(seat, call))
         call.worker.in_flight += 1
 
@@ -119,13 +106,14 @@ class Driver:
             elif draft.chars and not seat.visible:
                 if seat.writing_since is None:
                     seat.writing_since = seat.heard_at
-                if draft.splitter.text or (self._shows_reasoning and draft.splitter.reasoning):
+                # A direct call has no other reply to fall back on, so its reasoning is shown too.
+                if draft.splitter.text or (self._crew.direct and draft.splitter.reasoning):
                     seat.visible = True
                     if self._turn.traits.live:
                         self.wake()
 
         try:
-            outcome = self._staff.examine(call, await call.run(on_read))
+            outcome = self._crew.examine(call, await call.run(on_read), clock())
         except Exception as error:
             # The exception's own words are left out, since they may quote a prompt or a reply.
             where = traceback.format_tb(error.__traceback__)[-3:]

@@ -1,7 +1,6 @@
 """One turn from its admission to its record."""
 
 import asyncio
-import math
 import secrets
 import string
 from typing import TYPE_CHECKING
@@ -11,18 +10,18 @@ from msgspec import structs
 from app.board.reviews import Paused
 from app.core.agreement import with_number
 from app.core.policy import Policy
-from app.core.reply import Failure, Fault, Reply
+from app.core.reply import Reply
 from app.core.report import Report, backed_voters, report
 from app.core.request import Request
-from app.core.seat import Seat, Status
+from app.core.seat import Status
 from app.core.steps import Cause, Decision, Fail, Review, Ship
 from app.core.turn import Traits, Turn
-from app.core.vote import Examiner, Vote, unexamined
+from app.core.vote import Examiner
+from app.engine.crew import Crew
 from app.engine.driver import Driver, Outlet
 from app.engine.failures import error_for
 from app.engine.pool import Mesh
 from app.record import Record, Shipped, message_of
-from app.upstream.call import Call
 
 if TYPE_CHECKING:
     from app.engine.gateway import Gateway
@@ -35,7 +34,7 @@ class Run:
         self, gateway: "Gateway", mesh: Mesh, policy: Policy, request: Request, owner: str, via: str
     ) -> None:
         self.id = new_turn_id()
-        self._gateway, self._mesh, self._request, self._owner, self._via = gateway, mesh, request, owner, via
+        self._gateway, self._mesh, self._request, self._owner = gateway, mesh, request, owner
         self._clock = asyncio.get_running_loop().time
         now = self._clock()
         obstacles = {name: o for name, worker in mesh.workers.items() if (o := worker.obstacle(request, now))}
@@ -44,14 +43,15 @@ class Run:
         self.turn = Turn(
             mesh.lineup, policy, now, traits=traits, obstacles=obstacles, track_record=mesh.track.scores
         )
-        self._examiner = Examiner(request.question, policy.vote_on, request.toolbox)
-        self._driver = Driver(self.turn, request, self, shows_reasoning=mesh.direct)
+        examiner = Examiner(request.question, policy.vote_on, request.toolbox)
+        self._crew = Crew(gateway.client, gateway.monitor, mesh, examiner, via)
+        self._driver = Driver(self.turn, request, self._crew)
 
     async def finish(self, outlet: Outlet) -> Record:
         """Run the turn and publish its record."""
         with self._gateway.admitted(self):
             ending = await self._driver.run(outlet)
-            self._note_silences()
+            self._crew.note_silences(self.turn.policy)
             if isinstance(ending, Review):
                 ending = await self._review(ending)
         if isinstance(ending, Ship):
@@ -69,39 +69,6 @@ class Run:
         """Decide now, with what has arrived."""
         self.turn.cut_short(self._clock())
         self._driver.wake()
-
-    def call(self, seat: Seat, request: Request, *, logprobs: bool) -> Call:
-        worker = self._mesh.workers[seat.name]
-        return Call(
-            self._gateway.client,
-            worker,
-            request,
-            logprobs=logprobs,
-            verbatim=self._mesh.direct,
-            via=self._via,
-        )
-
-    def examine(self, call: Call, outcome: Reply | Failure) -> Vote | Failure:
-        self._gateway.monitor.ended(
-            call.worker, outcome if isinstance(outcome, Failure) else None, self._clock()
-        )
-        if isinstance(outcome, Failure):
-            return outcome
-        if self._mesh.direct:
-            return unexamined(outcome)
-        vote = self._examiner.examine(outcome)
-        return Failure(Fault.BAD_TOOL_CALL) if self.turn.synthesis and outcome.calls else vote
-
-    def _note_silences(self) -> None:
-        """A worker that timed out, or said nothing for as good as a whole patience, may be hung."""
-        patience_s, configured = self.turn.policy.strong_patience, self._mesh.policy
-        for seat, call in self._driver.calls.items():
-            if call.sent and seat.status in (Status.TIMEOUT, Status.CANCELLED):
-                timed_out = seat.status is Status.TIMEOUT
-                if timed_out or seat.silent_s >= patience_s * 0.9 > 0:
-                    # By the mesh's own waits, so that a caller who shortens them cannot put a worker out.
-                    allowance_s = min(configured.worker_timeout, configured.strong_patience or math.inf)
-                    self._gateway.monitor.kept_silent(call.worker, allowance_s, timed_out=timed_out)
 
     async def _review(self, review: Review) -> Ship | Fail:
         verdict, timeout_s = None, self.turn.policy.review_timeout
@@ -134,7 +101,7 @@ class Run:
         # A worker that failed without writing is taken to have spent nothing.
         spent = [
             (seat.name, call.usage)
-            for seat, call in self._driver.calls.items()
+            for seat, call in self._crew.calls.items()
             if call.draft.chars or call.draft.usage or (call.sent and seat.status is Status.CANCELLED)
         ]
         return Record(
@@ -149,9 +116,9 @@ class Run:
         )
 
     def _shipped(self, ship: Ship) -> Shipped:
-        reply, call = ship.seat.vote.reply, self._driver.calls[ship.seat]
+        reply, call = ship.seat.vote.reply, self._crew.calls[ship.seat]
         if ship.mean is not None:
-            reply = Reply(with_number(self._examiner.question, reply.text, ship.mean))
+            reply = Reply(with_number(self._crew.examiner.question, reply.text, ship.mean))
         if reply.calls:
             # Servers repeat ids or leave them out, and nine letters or digits suit every one of them.
             reply = structs.replace(
