@@ -52,11 +52,13 @@ async def workers(gateway: servers.Server) -> None:
 
 
 async def in_flight(gateway: servers.Server) -> None:
-    heading("requests in flight, each 1 s at the worker", "CPU ms each", "median seconds")
+    """The worker takes a millisecond for each request in flight, which keeps their rate about the same."""
+    heading("requests in flight", "CPU ms each")
     for callers in (1, 10, 100, 1000):
-        # CPU time is counted in ticks of 10 ms, so few callers need longer.
-        measured = await measure(gateway, Workload(order(delay_s=1), callers=callers), max(5, 100 / callers))
-        row(callers, f"{measured.cpu_ms:.2f}", f"{statistics.median(measured.latencies_s):.3f}")
+        row(
+            callers,
+            f"{await cpu_ms(gateway, Workload(order(delay_s=callers / 1000), callers=callers), 3):.2f}",
+        )
 
 
 async def subscribers(gateway: servers.Server) -> None:

@@ -1,6 +1,7 @@
 """What every route needs from HTTP: a bounded body, JSON out, and errors in the caller's format."""
 
 import codecs
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
@@ -21,6 +22,8 @@ _STREAM_HEADERS = {
     "x-accel-buffering": "no",
 }
 HEARTBEAT_S = 10
+# JavaScript writes this when it has cut a string in the middle of an emoji.
+_LONE_SURROGATE = re.compile(rb"\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
 
 
 def json_response(body: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -52,13 +55,15 @@ async def read_body(request: Request, parse: Callable[[bytes], T]) -> T:
         raise GatewayError(
             413, "request_too_large", f"The body is over the limit of {MAX_BODY_BYTES // 2**20} MiB."
         )
+    body = b"".join(chunks).removeprefix(codecs.BOM_UTF8)
     try:
-        return parse(b"".join(chunks).removeprefix(codecs.BOM_UTF8))
+        return parse(body)
     except UnicodeError:
         raise invalid("The body is not valid UTF-8.") from None
     except ValueError as error:
         unreadable = isinstance(error, msgspec.DecodeError) and not isinstance(error, msgspec.ValidationError)
-        raise invalid(f"The body is not valid JSON: {error}" if unreadable else str(error)) from None
+        cause = "it holds half of a surrogate pair" if unreadable and _LONE_SURROGATE.search(body) else error
+        raise invalid(f"The body is not valid JSON: {cause}" if unreadable else str(error)) from None
     except RecursionError:
         raise invalid(TOO_DEEP) from None
 

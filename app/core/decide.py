@@ -19,8 +19,8 @@ def strategy_of(turn: Turn) -> Strategy:
 
 
 def decide(turn: Turn, now: float) -> Step:
-    silence_s = turn.policy.worker_timeout
-    if silent := [seat for seat in turn.running if now >= seat.heard_at + silence_s]:
+    give_up_at = _give_up_times(turn)
+    if silent := [seat for seat, at in give_up_at if now >= at]:
         return GiveUp(silent)
 
     step: Step
@@ -34,7 +34,15 @@ def decide(turn: Turn, now: float) -> Step:
         return step
     if seat := _relayable(turn):
         return Relay(seat)
-    return Wait(min(step.until, turn.deadline, *(seat.heard_at + silence_s for seat in turn.running)))
+    return Wait(min(step.until, turn.deadline, *(at for _, at in give_up_at)))
+
+
+def _give_up_times(turn: Turn) -> list[tuple[Seat, float]]:
+    silence_s = turn.policy.worker_timeout
+    # A busy server can send keep-alives for ten minutes. They are no reason to keep the next worker waiting.
+    if turn.reducing and not turn.relayed and turn.reserves:
+        return [(seat, seat.wrote_at + silence_s) for seat in turn.running]
+    return [(seat, seat.heard_at + silence_s) for seat in turn.running]
 
 
 def _gather(turn: Turn, now: float) -> Step:
@@ -70,7 +78,8 @@ def _seek_quorum(turn: Turn, now: float) -> Ask | Wait | Fail:
     reserves = turn.reserves[: max(1, turn.quorum - len(turn.tally.voters))]
     if not turn.running:
         fail = _explain(turn)
-        return Ask(reserves) if reserves and fail.cause is not Cause.REFUSED else fail
+        bad_request = fail.failure is not None and fail.failure.fault is Fault.REFUSED
+        return Ask(reserves) if reserves and not bad_request else fail
     # A stream that never ends is no better than a silent one, so reserves come in after as long.
     reinforce_at = turn.started_at + turn.policy.worker_timeout if reserves and not turn.reducing else NEVER
     return Ask(reserves) if now >= reinforce_at else Wait(reinforce_at)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from app.core.history import Message, normalise, since_last_answer, text_of
-from app.core.limits import MAX_CHOICES, check_nesting
+from app.core.limits import MAX_CHOICES, InvalidRequestError, check_nesting
 from app.core.tools.guard import open_toolbox
 
 # English runs at 4 to 4.7 characters a token in today's tokenizers; code and other languages at fewer.
@@ -74,6 +74,8 @@ class Request:
         """Read a chat completion request, whose `tools` may still be raw JSON. Raises `ValueError`."""
         check_nesting(body)
         head = msgspec.convert(body, ChatBody)
+        if body.get("functions"):
+            raise InvalidRequestError("functions is not supported; send them as tools")
         self.model = head.model
         self.stream = bool(head.stream)
         self.wants_usage = bool(head.stream_options and head.stream_options.include_usage)
@@ -113,10 +115,14 @@ class Request:
     def likely_tokens(self) -> int:
         return self.chars // CHARS_PER_TOKEN + 1
 
-    @property
+    @cached_property
     def low_tokens(self) -> int:
-        """A low estimate, though no bound."""
-        return max(self.least_tokens, self.chars // (CHARS_PER_TOKEN + 1))
+        """A low estimate, though no bound. At best a token holds three digits, or two Chinese characters."""
+        text = "".join(self._texts)
+        encoded = text.encode()
+        digits, wide = len(encoded) - len(encoded.translate(None, _DIGITS)), (len(encoded) - len(text)) / 2
+        # Letters of two bytes, such as Cyrillic, count as half a wide one.
+        return max(self.least_tokens, round(self.chars / (CHARS_PER_TOKEN + 1) + digits * 0.13 + wide * 0.3))
 
     @cached_property
     def least_tokens(self) -> int:
@@ -150,6 +156,7 @@ class Request:
         return Request(body | {"tools": msgspec.Raw(self.encoded_tools or b"null"), "tool_choice": "none"})
 
 
+_DIGITS = string.digits.encode()
 _LETTERS = string.ascii_letters.encode()
 _SPACE_AND_WIDE = b" " + bytes(range(128, 256))
 

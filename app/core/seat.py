@@ -34,6 +34,8 @@ class Seat:
     asked_at: float | None = None
     heard_at: float = 0
     """When it was asked, or last sent a byte."""
+    wrote_at: float = 0
+    """When it was asked, or last sent a token."""
     writing_since: float | None = None
     """When its first token of any kind came."""
     visible: bool = False
@@ -65,10 +67,8 @@ class Seat:
 
     @property
     def silent_s(self) -> float:
-        """How long it had gone without a word when it ended. Keep-alives before its first are not words."""
-        if self.asked_at is None or self.ended_at is None:
-            return 0
-        return self.ended_at - (self.asked_at if self.writing_since is None else self.heard_at)
+        """How long it had gone without a token when it ended."""
+        return 0 if self.ended_at is None else self.ended_at - self.wrote_at
 
     def fail(self, failure: Failure) -> None:
         self.failure = failure

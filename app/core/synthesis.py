@@ -33,7 +33,7 @@ def follow(turn: Turn, synthesis: Synthesize, now: float) -> Ship | Wait:
         return Ship(author, Decision.SYNTHESIS)
     # A good draft is in hand, so a silent author gets a patience and not the whole `worker_timeout`.
     patience_s = max(policy.strong_patience, policy.draft_patience) or policy.worker_timeout
-    give_up_at = min(turn.deadline, author.heard_at + patience_s)
+    give_up_at = min(turn.deadline, author.wrote_at + patience_s)
     return Wait(give_up_at) if author.running and now < give_up_at else synthesis.best_draft
 
 

@@ -102,7 +102,7 @@ class Turn:
             case Ask(seats):
                 for seat in seats:
                     seat.status, seat.failure = Status.RUNNING, None
-                    seat.asked_at = seat.heard_at = now
+                    seat.asked_at = seat.heard_at = seat.wrote_at = now
                 self.running += seats
             case GiveUp(seats):
                 for seat in seats:

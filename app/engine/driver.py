@@ -1,6 +1,7 @@
 """Carries out the core's steps: starts workers, tells the core what arrives, and wakes when it says."""
 
 import asyncio
+import math
 import traceback
 from collections.abc import Awaitable, Callable
 
@@ -15,6 +16,7 @@ from app.core.steps import Ask, Cause, Fail, GiveUp, Relay, Review, Ship, Synthe
 from app.core.turn import Turn
 from app.engine.crew import Crew
 from app.upstream.call import Call
+from app.upstream.draft import Draft
 
 log = structlog.get_logger()
 
@@ -94,23 +96,35 @@ class Driver:
 
         task.add_done_callback(release)
 
+    def _note_writing(self, seat: Seat, draft: Draft) -> None:
+        if seat.writing_since is None:
+            seat.writing_since = seat.wrote_at
+        # A direct call has no other reply to fall back on, so its reasoning is shown too.
+        if draft.splitter.text or (self._crew.direct and draft.splitter.reasoning):
+            seat.visible = True
+            if self._turn.traits.live:
+                self.wake()
+
     async def _listen(self, seat: Seat, call: Call) -> None:
-        draft, clock = call.draft, self._loop.time
+        draft, worker, clock, seen = call.draft, call.worker, self._loop.time, 0
+        if worker.slots and worker.slots.locked():
+            seat.heard_at = math.inf  # a worker cannot be silent before it has been sent the request
 
         async def on_read() -> None:
+            nonlocal seen
+            if seat.heard_at == math.inf:
+                self.wake()
             seat.heard_at = clock()
+            if draft.chars == seen:
+                return
+            worker.written += 1
+            seat.wrote_at, seen = seat.heard_at, draft.chars
             if outlet := self._outlets.get(seat):
                 reasoning, text = draft.take()
                 if reasoning or text:
                     await outlet(reasoning, text)
-            elif draft.chars and not seat.visible:
-                if seat.writing_since is None:
-                    seat.writing_since = seat.heard_at
-                # A direct call has no other reply to fall back on, so its reasoning is shown too.
-                if draft.splitter.text or (self._crew.direct and draft.splitter.reasoning):
-                    seat.visible = True
-                    if self._turn.traits.live:
-                        self.wake()
+            elif not seat.visible:
+                self._note_writing(seat, draft)
 
         try:
             outcome = self._crew.examine(call, await call.run(on_read), clock())

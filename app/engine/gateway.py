@@ -77,6 +77,9 @@ class Gateway:
             )
         if not mesh.workers:
             raise GatewayError(502, "all_workers_failed", "No worker of this model has come up yet.")
+        if policy.safety_critical and not mesh.whole:
+            # Neither the majority nor the strong worker can be known.
+            raise GatewayError(503, "quorum_not_reached", "Not every worker of this model has come up yet.")
         return Run(self, mesh, policy, request, owner, via)
 
     def refuse_if_draining(self) -> None:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import structlog
 
 from app.config.explain import nearest
-from app.config.schema import ConfigError, MeshSettings, Settings, Upstream, used_twice
+from app.config.schema import ConfigError, MeshSettings, Settings, Upstream
 from app.core.policy import Policy
 from app.core.reply import Fault
 from app.core.strategies import STRATEGIES
 from app.core.tiers import Lineup, line_up
 from app.core.track import TrackRecord
 from app.upstream.client import Client, Endpoint
-from app.upstream.discovery import Facts, facts_for, list_models
+from app.upstream.discovery import FIRST_LOOK_S, Facts, facts_for, list_models
 from app.upstream.errors import UpstreamError
 from app.upstream.worker import Worker
 
@@ -21,8 +21,6 @@ log = structlog.get_logger()
 
 # More models than this at one base URL is a catalogue, and asking them all would be a costly surprise.
 MAX_LISTED_MODELS = 8
-# Start-up waits this long for a server at most. A slower one joins when it answers.
-FIRST_LOOK_S = 3
 LOOK_S = 15
 RETRY_S = 2
 # A hosted catalogue is large and seldom changes.
@@ -37,6 +35,8 @@ class Mesh:
     policy: Policy
     workers: dict[str, Worker]
     direct: bool = False
+    whole: bool = True
+    """False while a server that it draws on has yet to say which models it has."""
     track: TrackRecord = field(default_factory=TrackRecord)
     lineup: Lineup = field(init=False)
 
@@ -74,7 +74,7 @@ class Pool:
         self.meshes: dict[str, Mesh] = {}
         self._settings, self._client = settings, client
         self._known: dict[tuple[int, str], Worker] = {}
-        self._complaint = ""
+        self._problems: list[str] = []
         self.sources: dict[tuple[str, str | None], Source] = {}
         for upstream in settings.upstreams:
             source = self.sources.setdefault(_address(upstream), Source(Endpoint(upstream), set()))
@@ -87,7 +87,9 @@ class Pool:
         """The first look at every server. Raises `ConfigError`."""
         await asyncio.gather(*(self._look(source, FIRST_LOOK_S) for source in self.sources.values()))
         self._rebuild()
-        if all(source.models is not None for source in self.sources.values() if source.wanted is None):
+        if self._problems:
+            raise ConfigError(self._problems[0])
+        if self._all_listed:
             for name, mesh in self._settings.all_meshes.items():
                 for missing in set(mesh.workers or ()) - self.workers.keys():
                     raise ConfigError(
@@ -99,12 +101,14 @@ class Pool:
             waiting = source.fault is Fault.UNREACHABLE or (source.wanted is None and not source.models)
             await asyncio.sleep(RETRY_S if waiting else REFRESH_S[source.endpoint.base.scheme])
             await self._look(source, LOOK_S)
-            try:
-                self._rebuild()
-            except ConfigError as error:
-                if self._complaint != (complaint := str(error)):
-                    self._complaint = complaint
-                    log.error("pool_unchanged", reason=complaint)
+            told = self._problems
+            self._rebuild()
+            for problem in set(self._problems) - set(told):
+                log.error("pool_unchanged", reason=problem)
+
+    @property
+    def _all_listed(self) -> bool:
+        return all(source.models is not None for source in self.sources.values() if source.wanted is None)
 
     async def _look(self, source: Source, timeout_s: float) -> None:
         was_down = source.fault is Fault.UNREACHABLE
@@ -120,26 +124,31 @@ class Pool:
             source.fault = Fault.UNREACHABLE
         for worker in self.workers.values():
             if self.sources[_address(worker.settings)] is source:
-                worker.reachable = _answers(source)
+                _note_reach(worker, source)
                 if was_down and source.fault is None:
                     worker.health.succeeded()
 
     def _rebuild(self) -> None:
+        """What makes no sense is left out and noted in `_problems`, so that the rest can still join."""
+        self._problems = []
+        configured, wanted = self._settings.all_meshes, self._wanted()
+        # A worker that is serving keeps its name, whoever else turns up with it.
+        taken = {*configured, *(worker.name for key, worker in self._known.items() if key in wanted)}
         known = {}
-        for index, upstream in enumerate(self._settings.upstreams):
-            source = self.sources[_address(upstream)]
-            for model in _models_of(upstream, source.models or {}):
-                if (worker := self._known.get((index, model))) is None:
-                    worker = Worker(upstream, model)
-                    worker.reachable = _answers(source)
-                known[index, model] = worker
-                if facts := facts_for(source.models or {}, model):
-                    worker.learn(facts)
-        configured = self._settings.all_meshes
-        if name := used_twice([*configured, *(worker.name for worker in known.values())]):
-            raise ConfigError(
-                f"the name {name!r} is used twice; give each such upstream a model and its own name"
-            )
+        for index, model in wanted:
+            upstream = self._settings.upstreams[index]
+            source, worker = self.sources[_address(upstream)], self._known.get((index, model))
+            if worker is None:
+                worker = Worker(upstream, model)
+                if worker.name in taken:
+                    advice = "give each such upstream a model and its own name"
+                    self._problems.append(f"the name {worker.name!r} is used twice; {advice}")
+                    continue
+                taken.add(worker.name)
+                _note_reach(worker, source)
+            known[index, model] = worker
+            if facts := facts_for(source.models or {}, model):
+                worker.learn(facts)
         if self.meshes and known.keys() != self._known.keys():
             log.info("pool_changed", workers=[worker.name for worker in known.values()])
         self._known, self.workers = known, {worker.name: worker for worker in known.values()}
@@ -149,26 +158,35 @@ class Pool:
             name: Mesh(name, direct, {name: worker}, direct=True) for name, worker in self.workers.items()
         }
 
+    def _wanted(self) -> list[tuple[int, str]]:
+        """Each model that should be a worker, with the index of its upstream."""
+        wanted = []
+        for index, upstream in enumerate(self._settings.upstreams):
+            listed = self.sources[_address(upstream)].models or {}
+            models = [upstream.model] if upstream.model else [name for name in listed if listed[name].chat]
+            if len(models) > MAX_LISTED_MODELS:
+                self._problems.append(
+                    f"{upstream.base_url} lists {len(models)} chat models, over the limit of "
+                    f"{MAX_LISTED_MODELS}; name those you want, each with `model` under [[upstreams]]"
+                )
+                models = [model for model in models if (index, model) in self._known]
+            wanted += [(index, model) for model in models]
+        return wanted
+
     def _mesh(self, name: str, settings: MeshSettings) -> Mesh:
+        named = settings.workers
         # In the order of the upstreams, which is what settles equals.
-        workers = {n: w for n, w in self.workers.items() if settings.workers is None or n in settings.workers}
-        return Mesh(name, settings, workers, track=self.meshes[name].track if self.meshes else TrackRecord())
+        workers = {n: worker for n, worker in self.workers.items() if named is None or n in named}
+        whole = len(workers) == len(named) if named else self._all_listed
+        track = self.meshes[name].track if self.meshes else TrackRecord()
+        return Mesh(name, settings, workers, whole=whole, track=track)
 
 
 def _address(upstream: Upstream) -> tuple[str, str | None]:
     return upstream.base_url, upstream.api_key_env
 
 
-def _answers(source: Source) -> bool:
-    """A server without a model list may still serve chat, so a mere error there does not count it out."""
-    return source.fault not in (Fault.UNREACHABLE, Fault.UNAUTHORIZED)
-
-
-def _models_of(upstream: Upstream, models: dict[str, Facts]) -> list[str]:
-    chat = [upstream.model] if upstream.model else [name for name, facts in models.items() if facts.chat]
-    if len(chat) > MAX_LISTED_MODELS:
-        raise ConfigError(
-            f"{upstream.base_url} lists {len(chat)} chat models, over the limit of {MAX_LISTED_MODELS}; "
-            "name those you want, each with `model` under [[upstreams]]"
-        )
-    return chat
+def _note_reach(worker: Worker, source: Source) -> None:
+    # A server without a model list may still serve chat, so a mere error there does not count it out.
+    worker.reachable = source.fault not in (Fault.UNREACHABLE, Fault.UNAUTHORIZED)
+    worker.unseen = source.models is None and source.fault is Fault.UNREACHABLE

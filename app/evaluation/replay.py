@@ -117,7 +117,7 @@ def _advance(turn: Turn, takes: Mapping[str, Take], until: float) -> float:
     for seat in turn.running:
         writes_from = (seat.asked_at or 0) + takes[seat.name].first_token_s
         if writes_from <= now:
-            seat.writing_since, seat.heard_at = writes_from, now
+            seat.writing_since, seat.heard_at, seat.wrote_at = writes_from, now, now
     if first and ends_at(first) <= now:
         turn.end(first, takes[first.name].outcome, now)
     return now

@@ -19,14 +19,17 @@ def encode_body(request: Request, worker: Worker, quirks: Quirks, cap: int | Non
     body = dict(request.params)
     if quirks.known_fields_only:
         body = _only(known.KNOWN_FIELDS, body)
+    if quirks.compresses and (worker.context_length or 0) <= known.SMALL_CONTEXT:
+        body = known.NO_COMPRESSION | body
     if not quirks.reasoning_effort:
         body.pop("reasoning_effort", None)
     if logprobs and quirks.logprobs and (quirks.logprobs_with_tools or not request.encoded_tools):
         body["logprobs"] = True
     if cap is not None:
-        body[quirks.cap_field] = cap
+        body[quirks.cap_field] = min(cap, quirks.most_cap or cap)
     if quirks.stream_options:
         body["stream_options"] = _STREAM_OPTIONS
+    body = _without(quirks.refused_fields, body)
     if request.encoded_tools:
         body["tools"] = msgspec.Raw(request.encoded_tools)
     if worker.settings.extra_body:
@@ -38,7 +41,12 @@ def encode_body(request: Request, worker: Worker, quirks: Quirks, cap: int | Non
 def fitted_cap(request: Request, worker: Worker) -> int | None:
     """The caller's token cap, lowered if the context could not hold that much anyway."""
     cap, context = request.token_cap, worker.context_length
-    if cap is None or context is None or not worker.quirks.counts_cap or cap + request.low_tokens < context:
+    if (
+        cap is None
+        or context is None
+        or not worker.quirks.counts_cap
+        or cap + request.likely_tokens < context
+    ):
         return cap
     room = context - request.most_tokens
     return room if room > context // 8 else None
@@ -55,14 +63,18 @@ def _only(fields: frozenset[str], mapping: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in mapping.items() if key in fields}
 
 
+def _without(fields: frozenset[str], mapping: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in mapping.items() if key not in fields} if fields else mapping
+
+
 def _messages(request: Request, memory: CallMemory, quirks: Quirks) -> msgspec.Raw | list[Message]:
     messages = request.messages
     if memory or quirks.wants_signatures or quirks.wants_reasoning:
         messages = [_with_state(m, memory, quirks) if m["role"] == "assistant" else m for m in messages]
     if not quirks.user_after_tool:
         messages = _without_user_after_tool(messages)
-    if quirks.known_fields_only:
-        messages = [_known_fields(message) for message in messages]
+    if quirks.known_fields_only or quirks.refused_fields:
+        messages = [_accepted_fields(message, quirks) for message in messages]
     return request.encoded_messages if messages is request.messages else messages
 
 
@@ -94,8 +106,11 @@ def _without_user_after_tool(messages: list[Message]) -> list[Message]:
     return kept
 
 
-def _known_fields(message: Message) -> Message:
-    message = _only(known.KNOWN_MESSAGE_FIELDS, message)
-    if message.get("tool_calls"):
-        message["tool_calls"] = [_only(known.KNOWN_CALL_FIELDS, call) for call in message["tool_calls"]]
-    return message
+def _accepted_fields(message: Message, quirks: Quirks) -> Message:
+    def accepted(fields: frozenset[str], mapping: dict[str, Any]) -> dict[str, Any]:
+        return (
+            _only(fields, mapping) if quirks.known_fields_only else _without(quirks.refused_fields, mapping)
+        )
+
+    calls = [accepted(known.KNOWN_CALL_FIELDS, call) for call in message.get("tool_calls") or ()]
+    return accepted(known.KNOWN_MESSAGE_FIELDS, message) | ({"tool_calls": calls} if calls else {})

@@ -1,29 +1,26 @@
 """One request to one worker, read as a stream to its end."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import contextlib
 
-import httpx
 from msgspec import structs
 
-from app.core.limits import MAX_STREAM_BYTES
 from app.core.reply import Failure, Fault, Reply, Usage
 from app.core.request import CHARS_PER_TOKEN, Request
 from app.core.visible import Splitter
 from app.upstream.body import encode_body, fitted_cap
-from app.upstream.client import NETWORK_ERRORS, Client, chunks_of
+from app.upstream.client import Client
+from app.upstream.discovery import FIRST_LOOK_S, facts_for, list_models
 from app.upstream.draft import Draft
 from app.upstream.errors import UpstreamError
-from app.upstream.ollama import check_count, confirm_room
+from app.upstream.ollama import confirm_room
 from app.upstream.quirks import learn_quirks
-from app.upstream.sse import BodyParser, EventParser
+from app.upstream.reading import OnRead, read_into
 from app.upstream.worker import Worker
 
-# After `finish_reason` only the usage is to come, and after [DONE] only the end of the body, which lets
-# the connection be used again. Both follow at once, so a server that stalls there is not waited for.
-_USAGE_WAIT_S = 0.5
-_END_WAIT_S = 0.02
 _MAX_ADAPTATIONS = 4
+# This much fits in the smallest context that a server has by default.
+_SAFE_CHARS = 1024
 
 
 class Call:
@@ -42,7 +39,7 @@ class Call:
         self.sent = False
         """It got past the worker's queue."""
         self._client, self._request, self._logprobs, self._via = client, request, logprobs, via
-        thinks = worker.quirks.opens_in_thought
+        thinks = worker.opens_in_thought
         self.draft = Draft(
             [
                 Splitter(request.toolbox, opens_in_thought=thinks, verbatim=verbatim)
@@ -57,13 +54,17 @@ class Call:
         prompt, completion = self._request.likely_tokens, -(-self.draft.chars // CHARS_PER_TOKEN)
         return self.draft.usage or Usage(prompt, completion, prompt + completion)
 
-    async def run(self, on_read: Callable[[], Awaitable[None]]) -> Reply | Failure:
-        """`on_read` is awaited after each read from the server."""
+    async def run(self, on_read: OnRead) -> Reply | Failure:
+        """`on_read` is awaited after each read from the server, and on leaving the worker's queue."""
         worker = self.worker
         if worker.slots:
             await worker.slots.acquire()
         try:
             self.sent = True
+            if worker.slots:
+                await on_read()
+            if worker.unseen and self._request.chars > _SAFE_CHARS:
+                await self._look_first()
             if worker.quirks.trims_silently:
                 await confirm_room(self._client, worker, self._request)
             await self._converse(on_read)
@@ -79,7 +80,7 @@ class Call:
             if worker.slots:
                 worker.slots.release()
 
-    async def _converse(self, on_read: Callable[[], Awaitable[None]]) -> None:
+    async def _converse(self, on_read: OnRead) -> None:
         """Send the request, and again in another form if the server's refusal says which would do."""
         worker, request = self.worker, self._request
         known = quirks = worker.quirks
@@ -87,13 +88,12 @@ class Call:
         body = encode_body(request, worker, quirks, cap, self._logprobs)
         for adaptations_left in range(_MAX_ADAPTATIONS, -1, -1):
             try:
-                await self._read(
-                    await self._client.open(worker.endpoint, worker.endpoint.chat, body, self._via), on_read
-                )
+                response = await self._client.open(worker.endpoint, worker.endpoint.chat, body, self._via)
+                await read_into(self.draft, response, on_read)
                 break
             except UpstreamError as error:
                 if error.failure.fault is Fault.REFUSED:
-                    quirks = learn_quirks(quirks, error.wording)
+                    quirks = learn_quirks(quirks, error.wording, cap)
                 elif quirks.counts_cap and _cap_may_be_the_cause(error.failure, request):
                     cap = None  # if the prompt then fits, the context is a lower limit than the cap was
                 refused, body = body, encode_body(request, worker, quirks, cap, self._logprobs)
@@ -102,45 +102,24 @@ class Call:
         if quirks is not known:
             worker.quirks = quirks
 
-    async def _read(self, response: httpx.Response, on_read: Callable[[], Awaitable[None]]) -> None:
-        draft, received = self.draft, 0
-        parser = (
-            BodyParser()
-            if response.headers.get("content-type", "").startswith("application/json")
-            else EventParser()
-        )
-        try:
-            async with asyncio.timeout(None) as lingering:
-                async for chunk in chunks_of(response):
-                    chars = draft.chars
-                    draft.add(parser.feed(chunk))
-                    self.worker.written += draft.chars - chars
-                    if (received := received + len(chunk)) > MAX_STREAM_BYTES:
-                        raise UpstreamError(Failure(Fault.OVERSIZED))
-                    if draft.closed or draft.finished:
-                        until = asyncio.get_running_loop().time() + (
-                            _END_WAIT_S if draft.closed else _USAGE_WAIT_S
-                        )
-                        lingering.reschedule(min(until, lingering.when() or until))
-                    await on_read()
-            if not draft.closed:
-                draft.add(parser.flush())
-        except NETWORK_ERRORS:
-            pass  # whether the reply was whole by then is for the draft to say; a timeout is an OSError too
-        finally:
-            await response.aclose()
+    async def _look_first(self) -> None:
+        """A server that has only just come up may be one that trims, and discovery has yet to say."""
+        worker = self.worker
+        with contextlib.suppress(UpstreamError, TimeoutError):
+            async with asyncio.timeout(FIRST_LOOK_S):
+                models = await list_models(self._client, worker.endpoint, {worker.model})
+            worker.learn(facts_for(models, worker.model) or worker.facts)
 
     def _checked_reply(self) -> Reply:
-        worker, draft = self.worker, self.draft
+        worker, draft, cap = self.worker, self.draft, self._request.token_cap
         reply = draft.reply()
-        if worker.quirks.trims_silently and draft.usage:
-            check_count(worker, self._request, draft.usage.prompt_tokens)
-        if (
-            not self._verbatim
-            and not reply.calls
-            and draft.splitter.opened_in_thought != worker.quirks.opens_in_thought
-        ):
-            worker.quirks = structs.replace(worker.quirks, opens_in_thought=draft.splitter.opened_in_thought)
+        if draft.usage:
+            worker.check_count(self._request, draft.usage.prompt_tokens)
+            # vLLM may call it `tool_calls`. Cut short later, the arguments would be broken JSON.
+            if cap and draft.usage.completion_tokens >= cap and reply.calls and not reply.calls[-1].arguments:
+                reply = structs.replace(reply, finish_reason="length")
+        if not self._verbatim and not reply.calls and not reply.cut_off:
+            worker.note_opening(in_thought=draft.splitter.opened_in_thought)
         return reply
 
 

@@ -19,6 +19,9 @@ from app.upstream.errors import UpstreamError
 # Ollama's default below 24 GiB of VRAM. The real one shows only while the model is loaded.
 OLLAMA_DEFAULT_CONTEXT = 4096
 
+# Start-up waits this long for a server at most. A slower one joins when it answers.
+FIRST_LOOK_S = 3
+
 # Where an entry of `/v1/models` may give its context. The limits of a running server come first.
 _CONTEXT_PATHS = (
     ("meta", "n_ctx"),  # llama.cpp, for one slot

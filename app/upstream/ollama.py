@@ -43,18 +43,7 @@ async def confirm_room(client: Client, worker: Worker, request: Request) -> None
             raise UpstreamError(Failure(Fault.NO_ROOM)) from error
     else:
         if isinstance(tried, dict) and isinstance(count := tried.get("prompt_eval_count"), int):
-            check_count(worker, request, count)
-
-
-def check_count(worker: Worker, request: Request, prompt_tokens: int) -> None:
-    """An older Ollama trims the trial too, and only its count of the prompt's tokens shows that.
-
-    It cuts one long message to exactly the context, and drops earlier ones whole, which leaves a low count.
-    """
-    context = worker.context_length or 0
-    far_too_few = request.most_tokens > context and prompt_tokens < request.least_tokens * 0.6
-    if prompt_tokens >= context - 1 or far_too_few:
-        raise UpstreamError(Failure(Fault.NO_ROOM))
+            worker.check_count(request, count)  # an older Ollama trims the trial too
 
 
 def _trial(worker: Worker, request: Request) -> dict[str, Any]:

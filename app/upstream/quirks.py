@@ -8,6 +8,8 @@ from msgspec import Struct, structs
 
 class Quirks(Struct, frozen=True):
     cap_field: str = "max_tokens"
+    most_cap: int | None = None
+    """The highest token cap that it accepts."""
     counts_cap: bool = True
     """It may refuse a request whose prompt and token cap together exceed its context."""
     tells_overflow: bool = False
@@ -19,11 +21,15 @@ class Quirks(Struct, frozen=True):
     stream_options: bool = True
     reasoning_effort: bool = True
     known_fields_only: bool = False
+    refused_fields: frozenset[str] = frozenset()
+    """Fields of the request, a message or a call that it has refused by name."""
     user_after_tool: bool = True
     wants_signatures: bool = False
     """Each earlier tool call must carry a thought signature."""
     wants_reasoning: bool = False
     """Each earlier assistant message must carry `reasoning_content`."""
+    compresses: bool = False
+    """Unless told not to, it drops the middle of a prompt that is too long for a small context."""
     opens_in_thought: bool = False
     """Its template writes `<think>`, so the reply starts in the middle of reasoning."""
 
@@ -40,6 +46,7 @@ _KNOWN: dict[str, dict[str, Any]] = {
     r" api\.mistral\.ai ": _MISTRAL_API,
     r"(?:mi[sx]|minis|codes|devs|magis)tral": {"user_after_tool": False},
     r" generativelanguage\.googleapis\.com ": {"wants_signatures": True, "logprobs": False},
+    r" openrouter\.ai ": {"compresses": True},
     r" api\.deepseek\.com ": {"wants_reasoning": True},
     r"deepseek-r1|qwq|-thinking": {"opens_in_thought": True},
 }
@@ -47,16 +54,19 @@ _KNOWN: dict[str, dict[str, Any]] = {
 # Matched against an error, so that a server behind a proxy or a new name is still understood.
 _LEARNED: dict[str, dict[str, Any]] = {
     r"max_tokens.{0,200}max_completion_tokens": {"cap_field": "max_completion_tokens"},
-    r"extra_forbidden|extra inputs are not permitted": _MISTRAL_API,
     r"logprobs": {"logprobs": False},
     r"stream_options": {"stream_options": False},
-    r"does not support thinking|(?:unsupported|unrecognized).{0,40}reasoning.effort": {
-        "reasoning_effort": False
-    },
+    r"does not support thinking": {"reasoning_effort": False},
+    r"(?:unsupported parameter|unrecognized request).{0,30}reasoning_effort": {"reasoning_effort": False},
     r"after.{0,10}tool|roles must alternate|expected last role": {"user_after_tool": False},
     r"thought.signature": {"wants_signatures": True},
     r"reasoning_content": {"wants_reasoning": True},
 }
+
+_EXTRA_FIELDS = re.compile(r"extra_forbidden|extra inputs are not permitted", re.IGNORECASE)
+_FIELD_AT_FAULT = re.compile(r'"loc":\[[^\]]{0,200}"(\w+)"\]')
+_CAP_AT_FAULT = re.compile(r"max_(?:completion_|output_)?tokens|maxOutputTokens")
+_NUMBER = re.compile(r"(?<![\w.-])\d{4,7}(?![\w-])")
 
 # What Mistral's API takes, which is the strictest there is.
 KNOWN_FIELDS = frozenset(
@@ -67,8 +77,11 @@ KNOWN_FIELDS = frozenset(
 )
 KNOWN_MESSAGE_FIELDS = frozenset({"role", "content", "tool_calls", "tool_call_id"})
 KNOWN_CALL_FIELDS = frozenset({"id", "type", "function"})
+_ESSENTIAL = KNOWN_FIELDS | KNOWN_MESSAGE_FIELDS | KNOWN_CALL_FIELDS | {"max_tokens", "max_completion_tokens"}
 # The placeholder that Gemini takes for a call that another model made.
 NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+SMALL_CONTEXT = 8192
+NO_COMPRESSION = {"plugins": [{"id": "context-compression", "enabled": False}]}
 # A placeholder for reasoning that the client dropped, or that another model never wrote.
 NO_REASONING = " "
 
@@ -77,7 +90,16 @@ def known_quirks(server: str, host: str, model: str) -> Quirks:
     return _apply(_KNOWN, f"{server} {host} {model}", Quirks())
 
 
-def learn_quirks(quirks: Quirks, error: str) -> Quirks:
+def learn_quirks(quirks: Quirks, error: str, cap: int | None) -> Quirks:
+    """`cap` is the token cap of the request that was refused."""
+    if _EXTRA_FIELDS.search(error):
+        # Such an error quotes the input, so only the fields that it names are taken from it.
+        named = set(_FIELD_AT_FAULT.findall(error)) - _ESSENTIAL
+        changes = {"refused_fields": quirks.refused_fields | named} if named else _MISTRAL_API
+        return structs.replace(quirks, **changes)
+    lower_caps = [number for number in map(int, _NUMBER.findall(error)) if number < (cap or 0)]
+    if lower_caps and _CAP_AT_FAULT.search(error):
+        return structs.replace(quirks, most_cap=max(lower_caps))
     return _apply(_LEARNED, error, quirks)
 
 

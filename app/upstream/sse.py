@@ -1,5 +1,7 @@
 """Server-sent events, parsed from bytes that may be cut anywhere."""
 
+import codecs
+
 from app.core.limits import MAX_EVENT_BYTES
 from app.core.reply import Failure, Fault
 from app.upstream.errors import UpstreamError
@@ -13,6 +15,7 @@ class EventParser:
         self._data: list[bytes] = []
         self._data_bytes = 0
         self._after_cr = False
+        self._at_start = True
 
     def feed(self, chunk: bytes) -> list[bytes]:
         if self._after_cr and chunk[:1] == b"\n":
@@ -25,6 +28,9 @@ class EventParser:
             lines[0] = bytes(self._partial) + lines[0]
             self._partial.clear()
         self._partial += tail
+
+        if lines and self._at_start:
+            lines[0], self._at_start = lines[0].removeprefix(codecs.BOM_UTF8), False
 
         events = []
         for line in lines:

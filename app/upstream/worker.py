@@ -11,6 +11,7 @@ from app.core.request import Request
 from app.core.tiers import Candidate, assumed_size, stated_size
 from app.upstream.client import Endpoint
 from app.upstream.discovery import Facts
+from app.upstream.errors import UpstreamError
 from app.upstream.memory import CallMemory
 from app.upstream.quirks import known_quirks
 
@@ -26,13 +27,18 @@ class Worker:
         self.health = Health()
         self.memory = CallMemory()
         self.reachable = False
+        self.unseen = False
+        """Its server has been down for as long as the gateway has run."""
         self.in_flight = 0
         """Calls that are running or waiting for a slot."""
         self.written = 0
-        """Characters that it has written in all, which shows a busy worker to be alive."""
+        """It grows with each read that brings tokens, which shows a busy worker to be alive."""
         self.slots = asyncio.Semaphore(settings.max_concurrency) if settings.max_concurrency else None
+        self._thoughtful_openings = 0
+        self._has_opened_plainly = False
 
     def learn(self, facts: Facts) -> None:
+        self.unseen = False
         if facts.server != self.facts.server:
             self.quirks = known_quirks(facts.server, self.endpoint.base.host, self.model)
         elif facts.context_is_assumed and self.facts.context_length:
@@ -68,6 +74,34 @@ class Worker:
         asks = self.quirks.tells_overflow and context == self.facts.context_length
         tokens = request.least_tokens if asks else request.low_tokens
         return Failure(Fault.NO_ROOM, context_length=context) if tokens > context else None
+
+    def check_count(self, request: Request, prompt_tokens: int) -> None:
+        """Raises `UpstreamError` if the server's count of a prompt's tokens shows that it trimmed it.
+
+        One long message is cut to exactly the context. Ollama drops earlier ones whole, for a low count.
+        """
+        context = self.context_length
+        if context and (
+            context - 1 <= prompt_tokens <= context
+            or (
+                self.quirks.trims_silently
+                and request.most_tokens > context
+                and prompt_tokens < request.least_tokens * 0.6
+            )
+        ):
+            raise UpstreamError(Failure(Fault.NO_ROOM))
+
+    def note_opening(self, *, in_thought: bool) -> None:
+        """Learn from a whole reply whether this worker's template opens its reasoning for it."""
+        self._thoughtful_openings = self._thoughtful_openings + 1 if in_thought else 0
+        self._has_opened_plainly |= not in_thought
+
+    @property
+    def opens_in_thought(self) -> bool:
+        """Then nothing is relayed before `</think>`, which is too costly to take from one odd reply."""
+        if self.quirks.opens_in_thought:
+            return self._thoughtful_openings > 0 or not self._has_opened_plainly
+        return self._thoughtful_openings >= 2
 
     def obstacle(self, request: Request, now: float) -> Failure | None:
         """Why this worker should not be asked now, if there is a reason."""

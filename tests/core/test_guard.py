@@ -65,6 +65,7 @@ def doubling(levels):
     "schema",
     [
         doubling(40),
+        {"properties": {"a": {"$ref": "#/$defs/0"}}, "$defs": doubling(40)["$defs"]},
         {"$ref": "#"},
         {"pattern": "a" * 5000},
         {"anyOf": [{"pattern": f"{n}"} for n in range(2000)]},
@@ -103,3 +104,20 @@ WORDS = [
 def test_any_schema_is_refused_or_gives_a_verdict(schema, arguments):
     with contextlib.suppress(InvalidRequestError):
         assert admits(schema, arguments) in ((True, False) if isinstance(arguments, dict) else (False,))
+
+
+def test_ordinary_recursive_schemas_are_no_trouble():
+    operators = [
+        {"required": [f"op{n}"], "properties": {f"op{n}": {"items": {"$ref": "#"}}}} for n in range(8)
+    ]
+    anything = {"anyOf": [{"type": "array", "items": {"$ref": "#"}}, {"additionalProperties": {"$ref": "#"}}]}
+    arguments = {"op0": []}
+    for level in range(30):
+        arguments = {f"op{level % 8}": [arguments]}
+    assert admits({"anyOf": operators}, arguments) and admits(anything, arguments)
+
+
+def test_formats_are_not_enforced_and_nullable_is_understood():
+    properties = {"when": {"format": "date-time"}, "note": {"type": "string", "nullable": True}}
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "properties": properties}
+    assert admits(schema, {"when": "tomorrow", "note": None}) and not admits(schema, {"note": 5})

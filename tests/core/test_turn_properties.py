@@ -66,7 +66,7 @@ def play(pool, policy, traits):
         at, seat = min(events, key=lambda event: event[0])
         now = min(at, step.until)
         if at <= step.until and not seat.visible:
-            seat.visible, seat.writing_since, seat.heard_at = True, now, now
+            seat.visible, seat.writing_since, seat.heard_at, seat.wrote_at = True, now, now, now
         elif at <= step.until:
             outcome = pool[int(seat.name)][3]
             turn.end(seat, examiner.examine(outcome) if isinstance(outcome, Reply) else outcome, now)

@@ -20,6 +20,7 @@ FORMS = [
     f"{XML}\n</tool_call>",
     f'{{"name": "read", "parameters": {ARGUMENTS}}}',
     f'<|python_tag|>{{"type": "function", "name": "read", "parameters": {ARGUMENTS}}}<|eom_id|>',
+    f'{{"type": "function", "function": {{"name": "read", "arguments": {ARGUMENTS}}}}}',
     '[read(path="12", lines=3)]',
     "<|tool_call_start|>[read(path='12', lines=3)]<|tool_call_end|>",
     f"[TOOL_CALLS]read[ARGS]{ARGUMENTS}",

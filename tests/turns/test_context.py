@@ -94,3 +94,44 @@ async def test_an_image_is_not_counted_by_its_bytes_and_a_worker_that_refuses_it
     for _ in range(6):
         assert (await gateway.ask(messages=messages)).statuses == {"big": "answered", "s1": "failed"}
     assert gateway.upstream.asked[0].body["messages"] == messages
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        errors(500, "Failed to parse input at pos 12: The maximum context length of a model is"),
+        errors(500, "Out of memory. Try a smaller context size or context length."),
+        replies_json(
+            {"detail": [{"type": "extra_forbidden", "input": "It exceeds the context window."}]}, 422
+        ),
+    ],
+)
+async def test_an_error_that_only_mentions_the_context_is_no_overflow(start, script):
+    assert (await (await start({"big": script, "s1": says("4")})).ask()).text == "4"
+
+
+async def test_a_server_that_counts_exactly_its_context_has_trimmed_the_prompt(start):
+    trimmed = says("4", usage={"prompt_tokens": 4096, "completion_tokens": 1})
+    assert is_overflow(await (await start({"big": trimmed}, workers=contexts(big=4096))).ask(), 4096)
+
+
+@pytest.mark.parametrize("text", ["東京" * 5000, "1234567890" * 1500], ids=["wide", "digits"])
+async def test_dense_text_counts_for_more(start, text):
+    gateway = await start({"big": says("4")}, workers=contexts(big=4096))
+    assert is_overflow(await gateway.ask(messages=[{"role": "user", "content": text}]), 4096)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "max_tokens is too large: 32000. This model supports at most 8192 completion tokens.",
+        "Invalid max_tokens value, the valid range of max_tokens is [1, 8192] (model-2025-01)",
+    ],
+)
+async def test_a_cap_above_what_a_worker_can_write_is_lowered(start, refusal):
+    gateway = await start(
+        {"big": lambda body: errors(400, refusal) if body["max_tokens"] > 8192 else says("4")}
+    )
+    for cap in (32000, 32000, 50):
+        assert (await gateway.ask(max_tokens=cap)).text == "4"
+    assert [asked.body["max_tokens"] for asked in gateway.upstream.asked] == [32000, 8192, 8192, 50]

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.support.gateway import AFTER_TOOL
+from tests.support.gateway import AFTER_TOOL, SHELL
 from tests.support.scripts import errors, hangs, says, streams, writes
 from tests.support.upstream import Upstream
 
@@ -86,7 +86,9 @@ async def test_a_worker_that_is_writing_for_another_turn_is_not_put_out(start):
     assert (await other).text == "42"
 
 
-@pytest.mark.parametrize("script", [errors(400), says(""), says("4", after=5)])
+@pytest.mark.parametrize(
+    "script", [errors(400), errors(403, "Your input was flagged"), says(""), says("4", after=5)]
+)
 async def test_bad_requests_bad_answers_and_our_cancelling_do_not_count(start, script):
     gateway = await start({"s1": script, "s2": says("4", 1), "s3": says("4", 1)})
     assert "skipped" not in await status_of(gateway, "s1", 10)
@@ -138,3 +140,35 @@ async def test_a_server_that_starts_later_joins(start):
         200,
         {"llama-3b": "answered"},
     )
+
+
+async def test_time_in_the_queue_is_not_silence(start):
+    gateway = await start(
+        {"big": lambda body: says("4", body["seed"])}, workers={"big": {"max_concurrency": 1}}
+    )
+    answers = await asyncio.gather(*(gateway.ask(seed=seconds) for seconds in (170, 170, 1000)))
+    assert [(answer.status, answer.took) for answer in answers] == [(200, 170), (200, 340), (502, 520)]
+
+
+async def test_a_busy_worker_is_waited_for_when_no_other_can_use_tools(start):
+    scripts = {"big": errors(400, "this model does not support tools"), "s1": says("4", 5)}
+    gateway = await start(scripts, workers={"s1": {"max_concurrency": 1}})
+    answers = await asyncio.gather(gateway.ask(tools=[SHELL]), gateway.ask(tools=[SHELL]))
+    assert [(answer.status, answer.took) for answer in answers] == [(200, 5), (200, 10)]
+
+
+async def test_a_bad_key_counts_against_a_worker_whatever_its_status(start):
+    gateway = await start({"s1": errors(400, "API key not valid."), "s2": says("4")})
+    assert (await status_of(gateway, "s1", 6))[-1] == "skipped"
+
+
+async def test_a_late_server_with_too_many_models_keeps_no_other_out(start):
+    catalogue = {"/many/v1/models": {"data": [{"id": name} for name in "abcdefghi"]}}
+    upstream = Upstream({"s1": says("4")}, catalogue)
+    upstream.down = True
+    gateway = await start(
+        upstream, upstreams=[{"base_url": "http://upstream.test/many"}, {"base_url": upstream.url}]
+    )
+    upstream.down = False
+    await asyncio.sleep(3)
+    assert (await gateway.ask()).statuses == {"s1": "answered"}

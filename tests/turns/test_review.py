@@ -7,6 +7,7 @@ from structlog.testing import capture_logs
 
 from tests.support.gateway import AFTER_TOOL
 from tests.support.scripts import errors, says, writes
+from tests.support.upstream import Upstream
 
 pytestmark = pytest.mark.looptime
 
@@ -137,3 +138,11 @@ async def test_a_restart_before_everyone_is_heard_ships_nothing(careful):
     await asyncio.sleep(1)
     await gateway.gateway.drain()
     assert ((await asking).status, (await asking).took) == (503, 26)
+
+
+async def test_it_ships_nothing_while_a_server_has_yet_to_list_its_models(start):
+    upstream = Upstream({"s1": says("4"), "s2": says("4")})
+    small = [{"base_url": upstream.url, "model": name} for name in upstream.scripts]
+    gateway = await start(upstream, upstreams=[*small, {"base_url": "http://upstream.test/late/v1"}])
+    assert (await gateway.ask()).status == 200
+    assert (await gateway.ask(mesh={"safety_critical": True})).error["code"] == "quorum_not_reached"

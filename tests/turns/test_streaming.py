@@ -58,7 +58,7 @@ async def test_reasoning_is_kept_apart_and_does_not_commit(start, thinking):
 
 async def test_a_worker_seen_to_open_in_thought_is_held_until_it_closes(start):
     gateway = await start({"big": streams("Hm.", 2, "</think>\nCanberra", ending())})
-    assert (await gateway.ask()).text == "Canberra"
+    assert [(await gateway.ask()).text for _ in range(2)] == ["Canberra"] * 2
     answer = await gateway.ask(stream=True)
     assert (answer.reasoning, answer.deltas("content")) == ("Hm.", [(2, "Canberra")])
 
@@ -70,6 +70,13 @@ async def test_a_relay_that_breaks_ends_in_an_error_frame(start, end):
     answer = await (await start({"big": streams("Can", 1, *end), "s1": says("Sydney")})).ask(stream=True)
     assert (answer.status, answer.text, answer.finish_reason) == (200, "Can", None)
     assert answer.error["code"] == "all_workers_failed" and "secret" not in answer.body
+
+
+async def test_one_reply_with_a_stray_closing_tag_does_not_stop_later_relays(start):
+    gateway = await start({"big": says("Close it:\n</think>\nThen answer.")})
+    await gateway.ask()
+    gateway.upstream.scripts["big"] = SLOW
+    assert (await gateway.ask(stream=True)).status_at == 1
 
 
 async def test_early_errors_keep_their_status(start):

@@ -131,3 +131,15 @@ async def test_a_worker_without_tool_support_is_skipped(start):
 async def test_a_direct_call_is_not_guarded(start):
     answer = await (await start({"big": calls(("delete", '{"a'))})).ask(model="big", tools=[SHELL])
     assert answer.calls[0]["function"] == {"name": "delete", "arguments": '{"a'}
+
+
+async def test_the_reducer_does_not_wait_on_keep_alives_while_another_could_answer(start):
+    gateway = await start({"big": streams(*[b": busy\n\n", 10] * 100), "s1": says("One file.", 1)})
+    answer = await gateway.ask(messages=AFTER_TOOL)
+    assert (answer.text, answer.took) == ("One file.", 181)
+
+
+async def test_a_call_cut_off_after_its_name_is_not_a_call_without_arguments(start):
+    gateway = await start({"big": calls(("clean", ""))})
+    tools = [{"type": "function", "function": {"name": "clean"}}]
+    assert [(await gateway.ask(tools=tools, max_tokens=cap)).status for cap in (5, 50)] == [502, 200]

@@ -297,3 +297,13 @@ async def test_an_ollama_that_trims_the_trial_is_not_relayed(start):
     ollama.documents["/api/chat"] = {"prompt_eval_count": ollama.context}
     answer = await (await start(ollama)).ask(messages=conversation("1234567 " * 1000), stream=True)
     assert (answer.status, ollama.asked) == (400, [])
+
+
+@pytest.mark.looptime
+async def test_an_ollama_that_has_only_just_come_up_does_not_vote_on_a_trimmed_prompt(start):
+    ollama = Ollama(loaded=True)
+    ollama.down = True
+    gateway = await start(ollama)
+    ollama.down = False
+    answer = await gateway.ask(messages=conversation("word " * 4000, "Go on.", "word " * 4000))
+    assert (answer.status, ollama.asked) == (400, [])

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.support.gateway import AFTER_TOOL, QUESTION, SHELL
-from tests.support.scripts import calls, chunk, errors, says, streams
+from tests.support.scripts import calls, chunk, errors, replies_json, says, streams
 
 pytestmark = pytest.mark.looptime
 
@@ -141,3 +141,31 @@ async def test_state_that_the_client_dropped_goes_back_to_the_worker_that_made_i
         details,
     )
     assert others == history[1]
+
+
+async def test_only_the_fields_that_a_worker_refuses_by_name_are_left_out(start):
+    refusal = replies_json(
+        {"detail": [{"type": "extra_forbidden", "loc": ["body", "messages", 3, "cache_hint"]}]}, 422
+    )
+    gateway = await start({"s1": lambda body: refusal if "cache_hint" in str(body) else says("4")})
+    assert (await gateway.ask(messages=HISTORY, seed=7)).text == "4"
+    assert gateway.upstream.asked[-1].body["seed"] == 7
+
+
+async def test_one_callers_bad_value_changes_nothing_for_others(start):
+    refusal = errors(400, "Unsupported value: 'reasoning_effort' does not support 'none' with this model.")
+    gateway = await start(
+        {"s1": lambda body: refusal if body.get("reasoning_effort") == "none" else says("4")}
+    )
+    assert [(await gateway.ask(reasoning_effort=effort)).status for effort in ("none", "high")] == [400, 200]
+    assert gateway.upstream.asked[-1].body["reasoning_effort"] == "high"
+
+
+async def test_openrouter_is_told_not_to_trim_for_a_small_context(start):
+    workers = {
+        n: {"base_url": "https://openrouter.ai/api", "context_length": c}
+        for n, c in [("s1", 8192), ("s2", 9000)]
+    }
+    gateway = await start({"s1": says("4"), "s2": says("4")}, workers=workers)
+    await gateway.ask()
+    assert ["plugins" in asked.body for asked in gateway.upstream.asked] == [True, False]

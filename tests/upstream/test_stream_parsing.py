@@ -74,3 +74,10 @@ def test_junk_is_a_reply_or_an_upstream_error(events):
 def test_any_error_body_is_classified(status, body, retry_after):
     failure = from_response(status, {"retry-after": retry_after}, json.dumps(body).encode()).failure
     assert failure.retry_after_s is None or failure.retry_after_s >= 0
+
+
+def test_a_byte_order_mark_does_not_cost_the_first_event():
+    assert (
+        read([b"\xef\xbb", b"\xbf" + chunk(content="Not "), chunk(content="safe"), ending()]).text
+        == "Not safe"
+    )

@@ -57,4 +57,4 @@ def _escalates_at(turn: Turn) -> float:
 
 def _patience_ends_at(turn: Turn, big: Seat) -> float:
     """A big worker that falls silent does not hold the small ones' answers hostage."""
-    return big.heard_at + turn.policy.strong_patience if turn.policy.strong_patience else NEVER
+    return big.wrote_at + turn.policy.strong_patience if turn.policy.strong_patience else NEVER

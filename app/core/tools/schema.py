@@ -1,13 +1,14 @@
-"""A tool's JSON Schema, read once, with a bound on the work of checking against it."""
+"""A tool's JSON Schema: read once, confined to itself, and refused if it would take long to check."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any
-from urllib.parse import unquote
 
 import msgspec
 
 from app.core.limits import (
+    MAX_CALL_STEPS,
     MAX_NESTING,
     MAX_PATTERN_CHARS,
     MAX_PATTERNS,
@@ -15,43 +16,35 @@ from app.core.limits import (
     InvalidRequestError,
     nesting,
 )
+from app.core.tools.effort import Effort, EndlessError, Node, schemas, target_of
 
-# A schema is refused if arguments this deep would already take too long. Deeper ones are judged as they come.
-_TYPICAL_DEPTH = 4
-# Steps times bytes of arguments: a fraction of a second at the very worst.
+# Subschemas times bytes of arguments: a fraction of a second at the very worst.
 _MAX_WORK = 10**9
-
-_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
-_SAME_VALUE_BY_NAME = ("dependentSchemas", "dependencies")
-_INNER_VALUES = (
-    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
-    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
-)
 
 
 class Schema:
     def __init__(self, encoded: bytes) -> None:
-        self.root: dict[str, Any] = msgspec.json.decode(encoded)
-        self.patterns = 0
-        self._patterned: list[dict[str, Any]] = []
-        self._steps: dict[tuple[int, int], int] = {}
-        self._confine(self.root)
-        if self.patterns > MAX_PATTERNS:
-            raise InvalidRequestError(f"its schema holds more than the limit of {MAX_PATTERNS} patterns")
-        if self._too_slow(_TYPICAL_DEPTH):
+        self._root: Node = msgspec.json.decode(encoded)
+        self._nodes = self._patterns = 0
+        self._patterned: list[Node] = []
+        self._referring: list[Node] = []
+        self._confine(self._root)
+        self._widest = self._most_steps([self._root, *self._referring])
+        if self._widest > MAX_SCHEMA_STEPS:
             raise InvalidRequestError(f"checking its schema would pass the limit of {MAX_SCHEMA_STEPS} steps")
 
     def accepts(self, arguments: dict[str, Any], size: int) -> bool:
-        depth = nesting(arguments)
-        if depth > MAX_NESTING or self._too_slow(depth, size):
+        if nesting(arguments) > MAX_NESTING or max(self._nodes, self._widest) * size > _MAX_WORK:
+            return False
+        if self._referring and self._most_steps([self._root], arguments) > MAX_CALL_STEPS:
             return False
         return self._is_valid(arguments)
 
     def takes_text(self, parameter: str) -> bool:
         """Whether a bare value for this parameter is a string, even if it looks like JSON."""
-        match self.root.get("properties"):
+        match self._root.get("properties"):
             case dict(properties) if isinstance(schema := properties.get(parameter), dict):
-                options = [schema, *_schemas(schema.get("anyOf")), *_schemas(schema.get("oneOf"))]
+                options = [schema, *schemas(schema.get("anyOf")), *schemas(schema.get("oneOf"))]
                 return any("string" in str(option.get("type")) for option in options)
         return False
 
@@ -59,71 +52,51 @@ class Schema:
     def _is_valid(self) -> Callable[[Any], bool]:
         from app.core.tools.validator import compile_validator  # 3 MB, spared until a tool is called
 
-        return compile_validator(self.root, self._patterned)
+        return compile_validator(self._root, self._patterned)
+
+    def _most_steps(self, nodes: list[Node], value: Any = None) -> float:
+        effort = Effort(self._root)
+        try:
+            return max(effort.steps(node, value) for node in nodes)
+        except EndlessError:
+            return math.inf
 
     def _confine(self, node: Any) -> None:
-        """Drop each reference that leads out of this schema, and find the patterns."""
+        """Drop each reference that leads out of this schema, and note the others and the patterns."""
         if isinstance(node, dict):
-            for keyword in ("$schema", "$id", "$ref", "$dynamicRef", "$recursiveRef"):
-                if isinstance(node.get(keyword), str) and not self._stays(node, keyword):
-                    del node[keyword]
+            self._nodes += 1
+            self._confine_references(node)
             if isinstance(node.get("pattern"), str):
                 self._patterned.append(node)
-                self._count_pattern(node["pattern"])
+                self._count_patterns([node["pattern"]])
             if isinstance(node.get("patternProperties"), dict):
-                for pattern in node["patternProperties"]:
-                    self._count_pattern(pattern)
+                self._count_patterns(list(node["patternProperties"]))
+            # OpenAPI's way to allow null, which tools made from an API's description keep.
+            if (
+                node.get("nullable") is True
+                and node.get("type", "null") != "null"
+                and isinstance(node["type"], str)
+            ):
+                node["type"] = [node["type"], "null"]
             node = list(node.values())
         for child in node if isinstance(node, list) else ():
             self._confine(child)
 
-    def _stays(self, node: dict[str, Any], keyword: str) -> bool:
-        if keyword == "$schema":
-            return "json-schema.org/draft" in node[keyword]  # the library has these built in
-        return keyword == "$ref" and self._target(node) is not None
+    def _confine_references(self, node: Node) -> None:
+        for keyword in ("$schema", "$id", "$ref", "$dynamicRef", "$recursiveRef"):
+            if not isinstance(node.get(keyword), str):
+                continue
+            if keyword == "$ref" and target_of(node, self._root) is not None:
+                self._referring.append(node)
+            elif keyword != "$schema" or "json-schema.org/draft" not in node[keyword]:  # those are built in
+                del node[keyword]
 
-    def _count_pattern(self, pattern: str) -> None:
-        self.patterns += 1
-        if len(pattern) > MAX_PATTERN_CHARS:
+    def _count_patterns(self, patterns: list[str]) -> None:
+        self._patterns += len(patterns)
+        if self._patterns > MAX_PATTERNS:
+            raise InvalidRequestError(f"its schema holds more than the limit of {MAX_PATTERNS} patterns")
+        if any(len(pattern) > MAX_PATTERN_CHARS for pattern in patterns):
             raise InvalidRequestError(f"a pattern is over the limit of {MAX_PATTERN_CHARS} characters")
-
-    def _target(self, node: dict[str, Any]) -> Any:
-        anchor, *path = unquote(str(node.get("$ref"))).split("/")
-        target: Any = self.root if anchor == "#" else None
-        for token in path:
-            if isinstance(target, list):
-                target = {str(index): item for index, item in enumerate(target)}
-            key = token.replace("~1", "/").replace("~0", "~")
-            target = target.get(key) if isinstance(target, dict) else None
-        return target
-
-    def _too_slow(self, depth: int, size: int = 1) -> bool:
-        try:
-            steps = self._count_steps(self.root, depth)
-        except RecursionError:  # references that go round without ever entering the value
-            return True
-        return steps > MAX_SCHEMA_STEPS or steps * size > _MAX_WORK
-
-    def _count_steps(self, node: dict[str, Any], depth: int) -> int:
-        """An upper bound on the subschemas applied along one path through a value this deep.
-
-        References make it exponential in the size of the schema, which is how a small schema can hang.
-        """
-        if (known := self._steps.get((id(node), depth))) is not None:
-            return known
-        same = [*_schemas(self._target(node))]
-        same += (schema for keyword in _SAME_VALUE for schema in _schemas(node.get(keyword)))
-        same += (schema for keyword in _SAME_VALUE_BY_NAME for schema in _named(node.get(keyword)))
-        steps = 1 + sum(self._count_steps(schema, depth) for schema in same)
-        if "unevaluatedProperties" in node or "unevaluatedItems" in node:
-            steps *= 2  # they go through the node's other keywords once more
-        if depth > 0:
-            inner = [schema for keyword in _INNER_VALUES for schema in _schemas(node.get(keyword))]
-            inner += _named(node.get("patternProperties"))
-            steps += sum(self._count_steps(schema, depth - 1) for schema in inner)
-            steps += max((self._count_steps(s, depth - 1) for s in _named(node.get("properties"))), default=0)
-        self._steps[id(node), depth] = steps
-        return steps
 
 
 # Agents send the same schemas with every request. Very large ones are rare, and are not kept.
@@ -131,14 +104,6 @@ _remembered = lru_cache(maxsize=2048)(Schema)
 _REMEMBER_BYTES = 32_768
 
 
-def schema_for(parameters: dict[str, Any]) -> Schema:
+def schema_for(parameters: Node) -> Schema:
     encoded = msgspec.json.encode(parameters)
     return _remembered(encoded) if len(encoded) <= _REMEMBER_BYTES else Schema(encoded)
-
-
-def _schemas(value: Any) -> Iterator[dict[str, Any]]:
-    return (item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict))
-
-
-def _named(value: Any) -> Iterator[dict[str, Any]]:
-    return _schemas(list(value.values()) if isinstance(value, dict) else None)

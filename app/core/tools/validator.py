@@ -23,8 +23,9 @@ def compile_validator(root: dict[str, Any], patterned: list[dict[str, Any]]) -> 
     schema = copy.deepcopy(root)
     for _ in range(_MAX_REPAIRS):
         try:
+            # `format` only describes a value, in today's drafts; older ones would have it enforced.
             return jsonschema_rs.validator_for(
-                schema, pattern_options=_PATTERNS, retriever=_never_fetch
+                schema, pattern_options=_PATTERNS, validate_formats=False, retriever=_never_fetch
             ).is_valid
         except jsonschema_rs.ValidationError as error:
             if not _drop(schema, error.instance_path):

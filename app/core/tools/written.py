@@ -97,7 +97,7 @@ def _json_form(text: str, position: int, toolbox: Toolbox) -> _Parsed | None:
     value, end = _JSON.raw_decode(text, position)
     calls = []
     for item in value if isinstance(value, list) else [value]:
-        match item:
+        match item.get("function", item) if isinstance(item, dict) else item:
             case {"name": str(name), "arguments": arguments, **rest} | {
                 "name": str(name),
                 "parameters": arguments,
