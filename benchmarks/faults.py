@@ -11,8 +11,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--no-huge", action="store_true", help="leave out the replies of 8 to 16 MB")
     args = parser.parse_args()
-    run = FaultRun(args.seed)
+    run = FaultRun(args.seed, huge_share=0) if args.no_huge else FaultRun(args.seed)
     run_async(run.run(args.turns, callers=100))
     heading("outcome", "turns")
     for outcome, count in run.outcomes.most_common():

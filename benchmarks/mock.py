@@ -18,9 +18,14 @@ def order(chunks: int = 8, gap_s: float = 0, delay_s: float = 0, word: str = "wo
     return json.dumps([chunks, gap_s, delay_s, word, hang])
 
 
+def _pieces(word: str, chunks: int) -> list[str]:
+    """Numbered, since LiteLLM ends a stream whose chunks repeat."""
+    return [f"{word}{number} " for number in range(chunks)]
+
+
 def expected(ordered: str) -> str:
     chunks, _, _, word, _ = json.loads(ordered)
-    return word * chunks
+    return "".join(_pieces(word, chunks))
 
 
 def _chunk(delta: dict, finish_reason: str | None = None) -> bytes:
@@ -36,14 +41,15 @@ def _script(ordered: str, model: str, stream: bool) -> Script:
     if not stream:
         choice = {
             "index": 0,
-            "message": {"role": "assistant", "content": word * chunks},
+            "message": {"role": "assistant", "content": expected(ordered)},
             "finish_reason": "stop",
         }
         return replies_json(
             {**_HEAD, "object": "chat.completion", "choices": [choice], "usage": USAGE}, after=delay_s
         )
     usage = frame({**_HEAD, "object": "chat.completion.chunk", "choices": [], "usage": USAGE})
-    frames = [_chunk({"role": "assistant", "content": word}), *[_chunk({"content": word})] * (chunks - 1)]
+    first, *rest = _pieces(word, chunks)
+    frames = [_chunk({"role": "assistant", "content": first}), *(_chunk({"content": each}) for each in rest)]
     frames[-1] += _chunk({}, "stop") + usage + DONE
     if not gap_s:
         return Script([delay_s, b"".join(frames)])

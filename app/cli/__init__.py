@@ -1,6 +1,7 @@
 """The `meshgate` command. Each subcommand's module is imported only when it runs, so that help is instant."""
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -64,6 +65,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    # A turn frees its own memory. At the default, 700, imports and turns in flight are scanned over and over.
+    gc.set_threshold(20_000)
     try:
         return int(importlib.import_module(f"app.cli.{args.module}").run(args))
     except UserError as error:

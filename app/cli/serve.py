@@ -32,8 +32,6 @@ async def serve(settings: Settings, greet: Callable[[str], Coroutine[Any, Any, N
                 say(f"Base URL {url}/v1, dashboard {url}/")
                 # What exists now lives for good, so the collector need not go through it again.
                 gc.freeze()
-                # A turn frees its own memory. At the default, 700, those in flight are scanned over and over.
-                gc.set_threshold(10_000)
                 if greet:
                     greetings.append(asyncio.create_task(greet(url)))
 

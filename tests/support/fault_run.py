@@ -24,8 +24,8 @@ POLICY = "[mesh]\nstrong_patience = 0.5\nfirst_answer_grace = 0.2\nworker_timeou
 
 
 class FaultRun:
-    def __init__(self, seed):
-        self.seed = seed
+    def __init__(self, seed, huge_share=HUGE_SHARE):
+        self.seed, self.huge_share = seed, huge_share
         self.outcomes = Counter()
         self.violations = []
         self.memory_mb = []
@@ -37,7 +37,7 @@ class FaultRun:
         chance = random.Random(f"{self.seed} {turn} {worker}")
         if chance.random() >= FAIL_RATE:
             return None
-        return chance.choice(list(HUGE_FAULTS if chance.random() < HUGE_SHARE else FAULTS))
+        return chance.choice(list(HUGE_FAULTS if chance.random() < self.huge_share else FAULTS))
 
     def _script(self, body):
         turn = body.get("seed")  # a probe has none
