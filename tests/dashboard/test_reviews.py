@@ -53,7 +53,10 @@ async def test_a_verdict_asks_for_an_admin_key_and_ships_the_picked_answer(dashb
     await expect(page).to_have_title("(1) meshgate")
 
     await page.get_by_role("button", name="Ship this answer, by big").press("Enter")
+    await page.locator("#key-input").fill("half a k")
     await page.get_by_role("button", name="Not now").press("Enter")
+    # The browser tells the page of a closed dialog a frame later, and only then is the verdict abandoned.
+    await expect(page.locator("#key-input")).to_have_value("")
     await page.get_by_role("button", name="Ship this answer, by s2").press("Enter")
     await board.enter_key("user-key")
     await board.shows("#key-error", "That is not an admin key.")
