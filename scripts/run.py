@@ -50,5 +50,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=["demo", "test"])
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to the demo or to pytest")
-    args = parser.parse_args()
+    args = parser.parse_args(sys.argv[1:] or ["--help"])
     {"demo": demo, "test": test}[args.task](args.arguments)

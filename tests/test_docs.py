@@ -55,7 +55,8 @@ def test_config_samples_load(code, tmp_path, monkeypatch):
 @pytest.mark.parametrize("code", samples("sh", "curl"))
 async def test_curl_samples_get_an_answer(code, run):
     require("curl")
-    output, _ = await run("sh", code=code)
+    output, status = await run("sh", code=code)
+    assert status == (28 if "--max-time" in code else 0)
     assert output and not re.search(r'"error":\s*\{', output)
 
 

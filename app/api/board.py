@@ -72,7 +72,7 @@ def add_board_routes(app: FastAPI, gateway: Gateway) -> None:
         if ruling is Ruling.NOT_WAITING:
             raise GatewayError(404, "not_found", "No such turn waits: it was decided, timed out or was left.")
         if ruling is Ruling.NOT_A_VOTER:
-            raise invalid("That worker gave no usable answer in this turn.")
+            raise invalid("No worker of that name has an answer in this turn; see `workers` in its review.")
         return json_response({"id": id, "worker": given.worker, "reject": given.reject})
 
 

@@ -76,9 +76,7 @@ def _as_gateway_error(problem: Exception, request: Request) -> GatewayError:
         case GatewayError():
             return problem
         case HTTPException(status_code=404):
-            return GatewayError(
-                404, "not_found", "There is no such path. The base URL for clients ends in /v1."
-            )
+            return GatewayError(404, "not_found", "There is no such path. Chat is at /v1/chat/completions.")
         case HTTPException():
             error = GatewayError(
                 problem.status_code, "invalid_request", f"{problem.detail}: {request.method}"

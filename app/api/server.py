@@ -56,7 +56,9 @@ def listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
-        raise ConfigError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+        raise ConfigError(
+            f"cannot listen on {host}:{port}: {error.strerror}; choose another with --port"
+        ) from None
 
 
 def url_of(listener: socket.socket) -> str:

@@ -18,7 +18,7 @@ log = structlog.get_logger()
 QUESTION_CHARS = 8000
 
 
-class Verdict(Struct, frozen=True, forbid_unknown_fields=True):
+class Verdict(Struct, frozen=True):
     """Either the worker whose answer ships, or `reject`."""
 
     worker: str | None = None
@@ -70,6 +70,7 @@ class Reviews:
         loop = asyncio.get_running_loop()
         verdict: asyncio.Future[Verdict | None] = loop.create_future()
         self._waiting[paused.id] = paused, verdict
+        log.warning("review_waiting", id=paused.id, timeout_s=timeout_s)
         timer = loop.call_later(timeout_s, self.withdraw, paused.id)
         try:
             return await verdict

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -67,6 +68,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     # A turn frees its own memory. At the default, 700, imports and turns in flight are scanned over and over.
     gc.set_threshold(20_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # answers come in every script, and a pipe may be ASCII
     try:
         return int(importlib.import_module(f"app.cli.{args.module}").run(args))
     except UserError as error:

@@ -11,6 +11,8 @@ from app.errors import UserError
 
 
 def run(args: argparse.Namespace) -> int:
+    if not args.prompt.strip():
+        raise UserError("the prompt is empty")
     return ask(args.url, args.prompt, args.model, os.environ.get("MESHGATE_API_KEY", ""))
 
 

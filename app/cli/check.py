@@ -9,12 +9,13 @@ from app.config.schema import Settings
 from app.core.reply import Fault
 from app.engine.gateway import Gateway
 from app.engine.monitor import probe
+from app.engine.pool import MAX_LISTED_MODELS
 from app.upstream.worker import Worker
 
 # Long enough for a server that loads a model on demand.
 _TRY_S = 60
 _ADVICE = {
-    Fault.UNREACHABLE: "is the server running at its base_url?",
+    Fault.UNREACHABLE: "is the server running at its base_url, and on that scheme?",
     Fault.UNAUTHORIZED: "check api_key_env and the account's credit",
     Fault.UPSTREAM_ERROR: "check the base_url and the model's name",
     Fault.SILENT: f"no token in {_TRY_S} s",
@@ -33,9 +34,10 @@ async def _check(settings: Settings) -> int:
         async def attempt(worker: Worker) -> str:
             started = clock()
             if failure := await probe(gateway.client, worker, _TRY_S):
-                return (
-                    f"FAILED, {failure.fault}: {failure.detail or _ADVICE.get(failure.fault, 'see its log')}"
-                )
+                advice = failure.detail or _ADVICE.get(failure.fault, "see its log")
+                if (listed := pool.chat_models(worker.settings)) and worker.model not in listed:
+                    advice += f"; the server lists {', '.join(listed[:MAX_LISTED_MODELS])}"
+                return f"FAILED, {failure.fault}: {advice}"
             return f"ok, {clock() - started:.2f} s"
 
         states = dict(
@@ -43,5 +45,5 @@ async def _check(settings: Settings) -> int:
         )
         await pool.discover()  # a server may say more of a model now that it has loaded it
         show_pool(pool, states)
-        whole = all(source.models for source in pool.sources.values() if source.wanted is None)
-        return 0 if states and whole and all(state.startswith("ok") for state in states.values()) else 1
+        quorate = all(mesh.quorum <= len(mesh.workers) for mesh in pool.meshes.values())
+        return 0 if pool.whole and quorate and all(state.startswith("ok") for state in states.values()) else 1

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from app.demo.models import Model
 
 EXTRA_MODULES = ("gguf", "huggingface_hub", "ml_dtypes", "numpy", "safetensors", "xllamacpp")
-QUESTION = "What is the capital of Australia?"
-_NEXT_QUESTION = "How many legs does a spider have?"
+QUESTION = "Which planet is closest to the Sun?"
+_NEXT_QUESTION = "What is 17 + 26?"
 
 
 def run(args: argparse.Namespace) -> int:

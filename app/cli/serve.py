@@ -9,13 +9,17 @@ from typing import Any
 from app.api.server import Server, listen, url_of
 from app.cli.process import run_async, settings_for
 from app.cli.show import say, show_pool
+from app.config.load import DEFAULT_FILE
 from app.config.schema import Settings
 from app.engine.gateway import Gateway
 from app.observe.logs import configure_logs
 
 
 def run(args: argparse.Namespace) -> int:
-    run_async(serve(settings_for(args, host=args.host, port=args.port)))
+    settings = settings_for(args, host=args.host, port=args.port)
+    if args.config is None and DEFAULT_FILE.exists():
+        say(f"Using {DEFAULT_FILE}.")
+    run_async(serve(settings))
     return 0
 
 

@@ -52,11 +52,13 @@ def show_pool(pool: "Pool", states: dict[str, str] | None = None) -> None:
         ]
         if rows:
             table(("worker", "size", "tier", "context", "tools", "state"), rows)
+        if rows and mesh.quorum > len(rows):
+            say(f"  It cannot answer: its quorum is {mesh.quorum}, by `quorum` or `safety_critical`.")
     for source in pool.sources.values():
         if source.wanted is None and not any(facts.chat for facts in (source.models or {}).values()):
-            problem = source.fault or "it lists no chat model"
+            problem = f"{source.fault} at /models" if source.fault else "it lists no chat model"
             address = source.endpoint.base.copy_with(query=None)
-            say(f"Waiting for {address} ({problem}); its models join when it has some.")
+            say(f"No models from {address} ({problem}). While serving, they join when it lists some.")
 
 
 def _summary(mesh: "Mesh") -> str:
@@ -66,12 +68,13 @@ def _summary(mesh: "Mesh") -> str:
     if mesh.gate_is_armed:
         gate = f"gate armed: small workers wait up to {policy.strong_patience:g} s for it"
     elif not mesh.lineup.has_gap:
-        gate = f"gate off: every worker is {strong.tier}"
+        gate = f"gate off: every worker is {strong.tier} (set `tier` to arm it)"
     else:
         gate = "gate off: " + (
             "strong_patience is 0" if policy.strong_patience == 0 else "this strategy has none"
         )
-    return f"strategy {policy.strategy}, strong worker {strong.name}, {gate}"
+    critical = ", safety-critical" if policy.safety_critical else ""
+    return f"strategy {policy.strategy}{critical}, strong worker {strong.name}, {gate}"
 
 
 def show_votes(mesh: dict[str, Any]) -> None:

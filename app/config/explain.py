@@ -32,6 +32,8 @@ def explain(error: ValidationError, within: tuple[str, ...] = ()) -> str:
     path = (*within, *problem["loc"])
     where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
     if problem["type"] == "extra_forbidden":
+        if path[:-1] == ("mesh",) and isinstance(problem["input"], dict) and not within:
+            return f"unknown key {where}; did you mean [meshes.{path[-1]}]?"
         return f"unknown key {where}{_hint(path)}"
     message = _SHAPES.get(path) or problem["msg"].removeprefix("Value error, ")
     return f"{where}: {message}" if where else message

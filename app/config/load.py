@@ -61,11 +61,11 @@ def _check_variable_names() -> None:
     """pydantic-settings passes over a name that it does not know, which would leave keys unset unnoticed."""
     sections = {"server": Server.model_fields, "mesh": MeshSettings.model_fields}
     valid = {f"meshgate_{name}__{key}" for name, keys in sections.items() for key in keys}
-    one_underscore = {name.replace("__", "_") for name in valid}
+    near_misses = {name.replace("__", "_") for name in valid} | {"meshgate_api_keys", "meshgate_admin_keys"}
     for name, value in os.environ.items():
         prefix, _, rest = name.lower().partition("_")
         section, nested, _ = rest.partition("__")
         misspelt = prefix == "meshgate" and nested and section not in Settings.model_fields
         # Kubernetes sets SERVICE_NAME_PORT to a tcp:// address for each service.
-        if misspelt or (name.lower() in one_underscore and not value.startswith("tcp://")):
+        if misspelt or (name.lower() in near_misses and not value.startswith("tcp://")):
             raise ConfigError(f"unknown variable {name}{nearest(name, map(str.upper, valid))}")

@@ -42,13 +42,14 @@ def _give_up_times(turn: Turn) -> list[tuple[Seat, float]]:
     # A busy server can send keep-alives for ten minutes. They are no reason to keep the next worker waiting.
     if turn.reducing and not turn.relayed and turn.reserves:
         return [(seat, seat.wrote_at + silence_s) for seat in turn.running]
-    return [(seat, seat.heard_at + silence_s) for seat in turn.running]
+    return [(seat, seat.heard_at + silence_s) for seat in turn.running if not seat.queued]
 
 
 def _gather(turn: Turn, now: float) -> Step:
-    if turn.has_gap and turn.strong.fault is Fault.NO_ROOM:
+    strongest = turn.by_strength[0]
+    if turn.has_gap and strongest.fault is Fault.NO_ROOM:
         # Left to the small workers, a long task would get worse unnoticed. An error makes the agent compact.
-        return Fail(Cause.OVERFLOW, turn.strong.failure)
+        return Fail(Cause.OVERFLOW, strongest.failure)
 
     strategy = strategy_of(turn)
     timed_out = now >= turn.deadline
@@ -116,6 +117,8 @@ def _explain(turn: Turn) -> Fail:
     failures = [seat.failure for seat in turn.by_strength if seat.failure]
     # What a worker that was never asked would have said is unknown, so it does not sway the cause.
     tried = [s for s in turn.by_strength if s.asked_at is not None and s.fault not in UNFIT]
+    if not tried and any(failure.fault not in UNFIT for failure in failures):
+        return Fail(Cause.NO_ANSWER)  # one that might have taken the request is out
     if not tried:
         unfit = [failure for failure in failures if failure.fault is Fault.NO_ROOM]
         if unfit:
@@ -133,7 +136,7 @@ def _relayable(turn: Turn) -> Seat | None:
     if not turn.traits.live or turn.relayed or turn.policy.safety_critical:
         return None
     seat = turn.synthesis.author if turn.synthesis else strategy_of(turn).sure_winner(turn)
-    if seat is None or not seat.visible:
+    if seat is None or not seat.visible or (seat.answered and not seat.vote.reply.text):
         return None
     return seat if len(turn.tally.voters) + seat.running >= turn.quorum else None
 

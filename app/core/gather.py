@@ -2,18 +2,26 @@
 
 import math
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from app.core.seat import Seat
 from app.core.steps import Decision, Ship
 from app.core.tally import Weigh
 from app.core.turn import Turn
 
+if TYPE_CHECKING:
+    from app.core.policy import Policy
+
 NOW = -math.inf
 NEVER = math.inf
 
 
+def arms_gate(policy: "Policy", *, has_gap: bool) -> bool:
+    return has_gap and policy.strong_patience > 0
+
+
 def gate_is_armed(turn: Turn) -> bool:
-    return turn.has_gap and turn.policy.strong_patience > 0
+    return arms_gate(turn.policy, has_gap=turn.has_gap)
 
 
 def gate_expires_at(turn: Turn) -> float:

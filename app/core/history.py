@@ -51,6 +51,13 @@ def since_last_answer(messages: list[Message]) -> list[Message]:
     return messages
 
 
+def question_of(messages: list[Message]) -> str:
+    """The text that answers are compared against."""
+    return "\n\n".join(
+        text_of(message) for message in since_last_answer(messages) if message["role"] == "user"
+    )
+
+
 def _same_user(first: Message, second: Message) -> bool:
     return first["role"] == second["role"] == "user" and first.get("name") == second.get("name")
 

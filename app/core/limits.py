@@ -6,6 +6,7 @@ MAX_BODY_BYTES = 32 * 2**20
 MAX_NESTING = 128
 # The longest replies of today's models, 128k tokens, are about 0.5 MB.
 MAX_REPLY_CHARS = 8 * 2**20
+MAX_REPLY_TOKENS = 2**18
 MAX_EVENT_BYTES = 16 * 2**20
 MAX_STREAM_BYTES = 256 * 2**20
 MAX_TOOLS = 1024

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from app.core.history import Message, normalise, since_last_answer, text_of
+from app.core.history import Message, normalise, question_of, since_last_answer, text_of
 from app.core.limits import MAX_CHOICES, InvalidRequestError, check_nesting
 from app.core.tools.guard import open_toolbox
 
@@ -96,10 +96,8 @@ class Request:
         formatted = head.response_format is not None and head.response_format.get("type") != "text"
         self.structured = formatted or bool(self.toolbox.tools)
 
-        self._latest = since_last_answer(self.messages)
-        self.after_tool_result = self.messages[-1]["role"] != "assistant" and any(
-            message["role"] == "tool" for message in self._latest
-        )
+        roles = [message["role"] for message in since_last_answer(self.messages)]
+        self.after_tool_result = "tool" in roles and roles[-1] != "assistant"
         self._texts = [text for message in self.messages for text in _texts(message)]
         self.chars = sum(map(len, self._texts)) + len(self.encoded_tools)
 
@@ -109,7 +107,7 @@ class Request:
 
     @property
     def question(self) -> str:
-        return "\n\n".join(text_of(message) for message in self._latest if message["role"] == "user")
+        return question_of(self.messages)
 
     @property
     def likely_tokens(self) -> int:

@@ -32,6 +32,8 @@ class Seat:
     member: Member
     status: Status = Status.UNASKED
     asked_at: float | None = None
+    queued: bool = False
+    """It has been asked, and the request waits for one of its `max_concurrency` slots."""
     heard_at: float = 0
     """When it was asked, or last sent a byte."""
     wrote_at: float = 0

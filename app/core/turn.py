@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from app.core.reply import UNFIT, Failure, Fault
+from app.core.reply import Failure, Fault
 from app.core.seat import Seat, Status
+from app.core.seating import pass_over, quorum_of
 from app.core.steps import Ask, GiveUp, Relay, Synthesize
 from app.core.tally import Tally
 from app.core.tiers import Lineup
@@ -48,9 +49,7 @@ class Turn:
         self.strong = self.by_strength[0]
         self.reducing = traits.after_tool_result and not policy.safety_critical
         self.waits_for_all = policy.wait_for_all or policy.safety_critical
-        self.quorum = 1 if self.reducing else policy.quorum
-        if policy.safety_critical:
-            self.quorum = max(self.quorum, 2, len(self.seats) // 2 + 1)
+        self.quorum = 1 if self.reducing else quorum_of(policy, len(self.seats))
 
         self.running: list[Seat] = []
         self.tally = Tally(track_record or {})
@@ -58,24 +57,15 @@ class Turn:
         self.relayed: Seat | None = None
         self.relayed_at = 0.0
         if obstacles:
-            self._skip(obstacles)
-
-    def _skip(self, obstacles: Mapping[str, Failure]) -> None:
-        blocked = {
-            seat: obstacle
-            for seat in self.seats
-            if (obstacle := obstacles.get(seat.name))
-            and not (obstacle.fault is Fault.BUSY and (seat is self.strong or self.policy.safety_critical))
-        }
-        # A worker that is only unhealthy or busy is still tried when the turn could not do without it.
-        short_handed = len(self.seats) - len(blocked) < self.quorum
-        for seat, obstacle in blocked.items():
-            needed = short_handed or (seat is self.strong and self.needs_strong_vote)
-            if obstacle.fault in UNFIT or not needed:
+            skipped, self.strong = pass_over(
+                self.by_strength,
+                obstacles,
+                self.quorum,
+                critical=policy.safety_critical,
+                has_gap=self.has_gap,
+            )
+            for seat, obstacle in skipped.items():
                 seat.fail(obstacle)
-        if self.strong.fault is not Fault.NO_ROOM and not self.policy.safety_critical:
-            # The next big worker stands in, so that the small ones do not pre-empt it either.
-            self.strong = next((seat for seat in self.unasked if not seat.small), self.strong)
 
     @property
     def needs_strong_vote(self) -> bool:
@@ -90,7 +80,9 @@ class Turn:
     def reserves(self) -> list[Seat]:
         """Those worth asking before the turn fails. A hung one would only make it fail slowly."""
         passed_over = (Fault.BUSY, Fault.UNHEALTHY)
-        return self.unasked + [seat for seat in self.by_strength if seat.fault in passed_over]
+        return self.unasked + [
+            seat for seat in self.by_strength if seat.fault in passed_over and seat.asked_at is None
+        ]
 
     @property
     def first_answer_at(self) -> float | None:
@@ -106,7 +98,7 @@ class Turn:
                 self.running += seats
             case GiveUp(seats):
                 for seat in seats:
-                    self.end(seat, Failure(Fault.SILENT), now)
+                    self.end(seat, Failure(Fault.BUSY if seat.queued else Fault.SILENT), now)
             case Relay(seat):
                 self.relayed, self.relayed_at = seat, now
             case Synthesize(author):

@@ -1,9 +1,8 @@
 """The workers of one turn: how they are called, and what their calls' ends mean for votes and health."""
 
-import math
-
+from app.core.health import probe_time_s
 from app.core.policy import Policy
-from app.core.reply import Failure, Reply
+from app.core.reply import Failure, Reply, Usage
 from app.core.request import Request
 from app.core.seat import Seat, Status
 from app.core.vote import Examiner, Vote, unexamined
@@ -34,12 +33,16 @@ class Crew:
         return unexamined(outcome) if self.direct else self.examiner.examine(outcome)
 
     def note_silences(self, policy: Policy) -> None:
-        """A worker that timed out, or said nothing for as good as a whole patience, may be hung."""
-        configured = self._mesh.policy
         for seat, call in self.calls.items():
-            if call.sent and seat.status in (Status.TIMEOUT, Status.CANCELLED):
-                timed_out = seat.status is Status.TIMEOUT
-                if timed_out or seat.silent_s >= policy.strong_patience * 0.9 > 0:
-                    # By the mesh's own waits, so that a caller who shortens them cannot put a worker out.
-                    allowance_s = min(configured.worker_timeout, configured.strong_patience or math.inf)
-                    self._monitor.kept_silent(call.worker, allowance_s, timed_out=timed_out)
+            if call.sent and not seat.answered:
+                call.worker.health.left_behind(seat, policy)
+                self._monitor.follow_up(call.worker, probe_time_s(self._mesh.policy))
+
+    @property
+    def spent(self) -> list[tuple[str, Usage]]:
+        """A worker that failed without writing is taken to have spent nothing."""
+        return [
+            (seat.name, call.usage)
+            for seat, call in self.calls.items()
+            if call.draft.chars or call.draft.usage or (call.sent and seat.status is Status.CANCELLED)
+        ]

@@ -1,7 +1,6 @@
 """Carries out the core's steps: starts workers, tells the core what arrives, and wakes when it says."""
 
 import asyncio
-import math
 import traceback
 from collections.abc import Awaitable, Callable
 
@@ -75,6 +74,9 @@ class Driver:
                 self._start(seat, self._request)
         elif isinstance(step, Synthesize):
             self._start(step.author, self._request.followed_by(synthesis.brief(self._turn)))
+        elif isinstance(step, Relay) and step.seat.answered:
+            # As it was examined, which may have set reasoning apart that the draft still has as text.
+            await outlet(step.seat.vote.reply.reasoning, step.seat.vote.reply.text)
         elif isinstance(step, Relay):
             while any(backlog := self._crew.calls[step.seat].draft.take()):
                 await outlet(*backlog)
@@ -107,13 +109,13 @@ class Driver:
 
     async def _listen(self, seat: Seat, call: Call) -> None:
         draft, worker, clock, seen = call.draft, call.worker, self._loop.time, 0
-        if worker.slots and worker.slots.locked():
-            seat.heard_at = math.inf  # a worker cannot be silent before it has been sent the request
+        seat.queued = worker.slots is not None and worker.slots.locked()
 
         async def on_read() -> None:
             nonlocal seen
-            if seat.heard_at == math.inf:
-                self.wake()
+            if seat.queued:
+                seat.queued = False
+                self.wake()  # its silence counts from now
             seat.heard_at = clock()
             if draft.chars == seen:
                 return

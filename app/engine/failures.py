@@ -41,4 +41,7 @@ def error_for(fail: Fail, turn: Turn) -> GatewayError:
         strong = ", the strong worker's among them" if turn.needs_strong_vote else ""
         message = f"Usable answers: {len(turn.tally.voters)}. Needed: {turn.quorum}{strong}."
         return GatewayError(503, "quorum_not_reached", message)
+    if fail.cause is Cause.UNREVIEWED and not turn.policy.review_timeout:
+        message = "The workers disagree. To have a person pick an answer, set review_timeout and admin_keys."
+        return GatewayError(422, "review_required", message)
     return GatewayError(*_PLAIN[fail.cause])

@@ -4,7 +4,7 @@ import asyncio
 
 import structlog
 
-from app.core.health import SILENCES_TO_PROBE
+from app.core.health import MOST_PROBE_S, shows_life
 from app.core.reply import Failure, Fault
 from app.core.request import Request
 from app.upstream.call import Call
@@ -13,20 +13,19 @@ from app.upstream.worker import Worker
 
 log = structlog.get_logger()
 
-# A probe gets as long as a turn would have waited, within these bounds.
-_PROBE_S = (2, 15)
 _PROBE = Request({"model": "", "messages": [{"role": "user", "content": "Say OK."}], "max_tokens": 1})
 
 
 async def probe(client: Client, worker: Worker, timeout_s: float) -> Failure | None:
-    """Ask for one token."""
+    """Ask for one token. Time in the worker's queue does not count."""
 
-    async def ignore() -> None:
-        """Only the outcome matters."""
+    async def start_clock() -> None:
+        if limit.when() is None:
+            limit.reschedule(asyncio.get_running_loop().time() + timeout_s)
 
     try:
-        async with asyncio.timeout(timeout_s):
-            outcome = await Call(client, worker, _PROBE, verbatim=True).run(ignore)
+        async with asyncio.timeout(None if worker.slots else timeout_s) as limit:
+            outcome = await Call(client, worker, _PROBE, verbatim=True).run(start_clock)
     except TimeoutError:
         return Failure(Fault.SILENT)
     return outcome if isinstance(outcome, Failure) else None
@@ -45,14 +44,9 @@ class Monitor:
         if failure.fault is Fault.UNREACHABLE:
             worker.reachable = False
         worker.health.failed(failure, now)
-        self._follow_up(worker, _PROBE_S[1])
+        self.follow_up(worker, MOST_PROBE_S)
 
-    def kept_silent(self, worker: Worker, allowance_s: float, *, timed_out: bool) -> None:
-        """Slow is not dead: a large model may take minutes over a prompt, so only a probe can put it out."""
-        worker.health.silences += SILENCES_TO_PROBE if timed_out else 1
-        self._follow_up(worker, min(max(allowance_s, _PROBE_S[0]), _PROBE_S[1]))
-
-    def _follow_up(self, worker: Worker, timeout_s: float) -> None:
+    def follow_up(self, worker: Worker, timeout_s: float) -> None:
         if worker.health.next_probe_in_s is not None and worker not in self._probing:
             self._probing[worker] = asyncio.create_task(self._probe_until_well(worker, timeout_s))
 
@@ -63,7 +57,7 @@ class Monitor:
                 if wait_s:
                     log.warning("worker_out", worker=worker.name, next_probe_s=wait_s)
                     await asyncio.sleep(wait_s)
-                    timeout_s = _PROBE_S[1]
+                    timeout_s = MOST_PROBE_S
                 # A turn that had no other worker may have tried it meanwhile, with success.
                 if health.next_probe_in_s is None or await self._is_alive(worker, timeout_s):
                     self.ended(worker, None, 0)
@@ -76,12 +70,7 @@ class Monitor:
     async def _is_alive(self, worker: Worker, timeout_s: float) -> bool:
         written = worker.written
         failure = await probe(self._client, worker, timeout_s)
-        # A server that refuses the probe is there, and one that wrote for another turn meanwhile is busy.
-        return (
-            not failure
-            or failure.fault is Fault.REFUSED
-            or (failure.fault is Fault.SILENT and worker.written > written)
-        )
+        return shows_life(failure, wrote_meanwhile=worker.written > written)
 
     async def close(self) -> None:
         tasks = list(self._probing.values())

@@ -7,8 +7,10 @@ import structlog
 
 from app.config.explain import nearest
 from app.config.schema import ConfigError, MeshSettings, Settings, Upstream
+from app.core.gather import arms_gate
 from app.core.policy import Policy
 from app.core.reply import Fault
+from app.core.seating import quorum_of
 from app.core.strategies import STRATEGIES
 from app.core.tiers import Lineup, line_up
 from app.core.track import TrackRecord
@@ -36,7 +38,7 @@ class Mesh:
     workers: dict[str, Worker]
     direct: bool = False
     whole: bool = True
-    """False while a server that it draws on has yet to say which models it has."""
+    """False while it lacks a worker that it names, or those of an upstream."""
     track: TrackRecord = field(default_factory=TrackRecord)
     lineup: Lineup = field(init=False)
 
@@ -50,10 +52,12 @@ class Mesh:
         return max(filter(None, (worker.context_length for worker in self.workers.values())), default=None)
 
     @property
+    def quorum(self) -> int:
+        return quorum_of(self.policy, len(self.workers))
+
+    @property
     def gate_is_armed(self) -> bool:
-        return (
-            self.lineup.has_gap and self.policy.strong_patience > 0 and STRATEGIES[self.policy.strategy].gated
-        )
+        return arms_gate(self.policy, has_gap=self.lineup.has_gap) and STRATEGIES[self.policy.strategy].gated
 
 
 @dataclass(slots=True)
@@ -89,7 +93,7 @@ class Pool:
         self._rebuild()
         if self._problems:
             raise ConfigError(self._problems[0])
-        if self._all_listed:
+        if self.whole:
             for name, mesh in self._settings.all_meshes.items():
                 for missing in set(mesh.workers or ()) - self.workers.keys():
                     raise ConfigError(
@@ -107,8 +111,15 @@ class Pool:
                 log.error("pool_unchanged", reason=problem)
 
     @property
-    def _all_listed(self) -> bool:
-        return all(source.models is not None for source in self.sources.values() if source.wanted is None)
+    def whole(self) -> bool:
+        """Every upstream has its workers."""
+        return not self._problems and len({index for index, _ in self._known}) == len(
+            self._settings.upstreams
+        )
+
+    def chat_models(self, upstream: Upstream) -> list[str]:
+        """Those that its server listed last."""
+        return [name for name, facts in (self.sources[_address(upstream)].models or {}).items() if facts.chat]
 
     async def _look(self, source: Source, timeout_s: float) -> None:
         was_down = source.fault is Fault.UNREACHABLE
@@ -141,7 +152,7 @@ class Pool:
             if worker is None:
                 worker = Worker(upstream, model)
                 if worker.name in taken:
-                    advice = "give each such upstream a model and its own name"
+                    advice = "give each such upstream a model and its own name (--upstream adds to the file)"
                     self._problems.append(f"the name {worker.name!r} is used twice; {advice}")
                     continue
                 taken.add(worker.name)
@@ -162,8 +173,7 @@ class Pool:
         """Each model that should be a worker, with the index of its upstream."""
         wanted = []
         for index, upstream in enumerate(self._settings.upstreams):
-            listed = self.sources[_address(upstream)].models or {}
-            models = [upstream.model] if upstream.model else [name for name in listed if listed[name].chat]
+            models = [upstream.model] if upstream.model else self.chat_models(upstream)
             if len(models) > MAX_LISTED_MODELS:
                 self._problems.append(
                     f"{upstream.base_url} lists {len(models)} chat models, over the limit of "
@@ -177,7 +187,7 @@ class Pool:
         named = settings.workers
         # In the order of the upstreams, which is what settles equals.
         workers = {n: worker for n, worker in self.workers.items() if named is None or n in named}
-        whole = len(workers) == len(named) if named else self._all_listed
+        whole = len(workers) == len(named) if named else self.whole
         track = self.meshes[name].track if self.meshes else TrackRecord()
         return Mesh(name, settings, workers, whole=whole, track=track)
 

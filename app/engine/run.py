@@ -13,7 +13,6 @@ from app.core.policy import Policy
 from app.core.reply import Reply
 from app.core.report import Report, backed_voters, report
 from app.core.request import Request
-from app.core.seat import Status
 from app.core.steps import Cause, Decision, Fail, Review, Ship
 from app.core.turn import Traits, Turn
 from app.core.vote import Examiner
@@ -86,7 +85,8 @@ class Run:
         )
         return Fail(cause, under_review=review)
 
-    def _report(self, ending: Ship | Review | Fail, total_tokens: int = 0) -> Report:
+    def _report(self, ending: Ship | Review | Fail) -> Report:
+        total_tokens = sum(usage.total_tokens for _, usage in self._crew.spent)
         account = report(self.id, self.turn, ending, self._clock(), total_tokens)
         if self._mesh.direct:
             account.strategy = "direct"
@@ -98,20 +98,14 @@ class Run:
 
     def _record(self, ending: Ship | Fail) -> Record:
         turn = self.turn
-        # A worker that failed without writing is taken to have spent nothing.
-        spent = [
-            (seat.name, call.usage)
-            for seat, call in self._crew.calls.items()
-            if call.draft.chars or call.draft.usage or (call.sent and seat.status is Status.CANCELLED)
-        ]
         return Record(
-            report=self._report(ending, sum(usage.total_tokens for _, usage in spent)),
+            report=self._report(ending),
             model=self._mesh.name,
             owner=self._owner,
             direct=self._mesh.direct,
             result=self._shipped(ending) if isinstance(ending, Ship) else error_for(ending, turn),
             drafts={seat.name: seat.vote.reply for seat in turn.tally.voters},
-            spent=spent,
+            spent=self._crew.spent,
             first_token_s=(turn.relayed_at if turn.relayed else self._clock()) - turn.started_at,
         )
 

@@ -8,11 +8,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from app.core.history import normalise, since_last_answer, text_of
+from app.core.history import normalise, question_of
 from app.core.request import ChatBody
 from app.core.tiers import Tier
 from app.errors import UserError
 
+_FORM = 'the file must be JSON Lines, with one {"question": ..., "gold": ...} on each line'
 Positive = Annotated[float, Meta(gt=0)]
 Seconds = Annotated[float, Meta(ge=0)]
 
@@ -50,8 +51,7 @@ class Item(Struct, omit_defaults=True):
     @property
     def prompt(self) -> str:
         """The text that the gateway would read as the question."""
-        latest = since_last_answer(normalise(self.messages))
-        return "\n\n".join(text_of(message) for message in latest if message["role"] == "user")
+        return question_of(normalise(self.messages))
 
 
 def set_name(path: Path) -> str:
@@ -79,7 +79,8 @@ def read_items(path: Path) -> list[Item]:
             if item.id in items:
                 raise ValueError(f"the id {item.id!r} is used twice")
         except (ValueError, RecursionError) as error:
-            raise EvalError(f"{path}, line {number}: {error}") from None
+            form = "" if line.lstrip().startswith('{"') else f"; {_FORM}"
+            raise EvalError(f"{path}, line {number}: {error}{form}") from None
         items[item.id] = item
     return list(items.values())
 

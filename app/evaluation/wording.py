@@ -62,7 +62,7 @@ def findings(score: PoolScore) -> list[str]:
     timed = score.timed
     lines = [
         f"Not waiting for all: {percent(timed.accuracy.value)}% right in {timed.mean_seconds:.1f} s a turn, "
-        f"{timed.time_share:.0%} of the time."
+        f"{timed.time_share:.0%} of the time that waiting takes."
     ]
     if score.dissent_auroc is not None:
         lines.append(

@@ -14,7 +14,7 @@ from app.upstream.discovery import FIRST_LOOK_S, facts_for, list_models
 from app.upstream.draft import Draft
 from app.upstream.errors import UpstreamError
 from app.upstream.ollama import confirm_room
-from app.upstream.quirks import learn_quirks
+from app.upstream.quirks import learn_quirks, with_changes
 from app.upstream.reading import OnRead, read_into
 from app.upstream.worker import Worker
 
@@ -89,6 +89,9 @@ class Call:
         for adaptations_left in range(_MAX_ADAPTATIONS, -1, -1):
             try:
                 response = await self._client.open(worker.endpoint, worker.endpoint.chat, body, self._via)
+                if quirks is not known:
+                    # At once, since the call may be cancelled; by field, since discovery goes on meanwhile.
+                    worker.quirks, known = with_changes(worker.quirks, known, quirks), quirks
                 await read_into(self.draft, response, on_read)
                 break
             except UpstreamError as error:
@@ -99,8 +102,6 @@ class Call:
                 refused, body = body, encode_body(request, worker, quirks, cap, self._logprobs)
                 if body == refused or self.draft.chars or not adaptations_left:
                     raise
-        if quirks is not known:
-            worker.quirks = quirks
 
     async def _look_first(self) -> None:
         """A server that has only just come up may be one that trims, and discovery has yet to say."""

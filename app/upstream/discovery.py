@@ -99,7 +99,7 @@ async def load_and_measure(client: Client, endpoint: Endpoint, model: str) -> in
 
 def _entries(listing: Any) -> list[dict[str, Any]]:
     # Some servers send a bare list, and an Ollama without models sends `"data": null`.
-    listed = listing if isinstance(listing, list) else _dig(listing, "data") or []
+    listed = (listing["data"] or []) if isinstance(listing, dict) and "data" in listing else listing
     if not isinstance(listed, list):
         raise UpstreamError(Failure(Fault.MALFORMED))
     return [entry for entry in listed if isinstance(name := _dig(entry, "id"), str) and name.strip()]

@@ -6,13 +6,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from app.core.limits import MAX_CALLS, MAX_REPLY_CHARS
+from app.core.limits import MAX_CALLS, MAX_REPLY_CHARS, MAX_REPLY_TOKENS
 from app.core.reply import Failure, Fault, Reply, ToolCall, Usage
 from app.core.visible import Splitter
 from app.upstream.errors import UpstreamError, from_frame
-
-# What an entry that is not text is taken to weigh against the reply limit.
-_ENTRY_CHARS = 32
 
 
 class _Function(Struct, gc=False):
@@ -115,7 +112,7 @@ class _Writing:
                 chars += self._add_the_rest(delta)
         if choice.logprobs and choice.logprobs.content:
             self._logprobs += choice.logprobs.content
-            chars += len(choice.logprobs.content) * _ENTRY_CHARS
+            _check_count(self._logprobs)
         if choice.finish_reason:
             self.finish_reason = _FINISH_REASONS.get(choice.finish_reason.lower(), "stop")
             if self.finish_reason == "error":
@@ -129,8 +126,8 @@ class _Writing:
     def _add_the_rest(self, delta: _Delta) -> int:
         self._refusal.append(delta.refusal or "")
         self._details += delta.reasoning_details or ()
-        details = len(delta.reasoning_details or ()) * _ENTRY_CHARS
-        return len(delta.refusal or "") + details + sum(map(self._add_call, delta.tool_calls or ()))
+        _check_count(self._details)
+        return len(delta.refusal or "") + sum(map(self._add_call, delta.tool_calls or ()))
 
     def _add_call(self, delta: _CallDelta) -> int:
         function = delta.function or _Function()
@@ -165,6 +162,11 @@ class _Writing:
             reasoning_details=tuple(self._details),
             alternatives=alternatives,
         )
+
+
+def _check_count(entries: list[Any]) -> None:
+    if len(entries) > MAX_REPLY_TOKENS:
+        raise UpstreamError(Failure(Fault.OVERSIZED))
 
 
 def _text(parts: list[_Part]) -> str:

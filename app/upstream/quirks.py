@@ -1,4 +1,4 @@
-"""How servers differ in what they accept, as data. `body.py` is the one place that acts on it."""
+"""How servers differ in what they accept, as data: what is known, and what a refusal teaches."""
 
 import re
 from typing import Any
@@ -101,6 +101,11 @@ def learn_quirks(quirks: Quirks, error: str, cap: int | None) -> Quirks:
     if lower_caps and _CAP_AT_FAULT.search(error):
         return structs.replace(quirks, most_cap=max(lower_caps))
     return _apply(_LEARNED, error, quirks)
+
+
+def with_changes(current: Quirks, before: Quirks, after: Quirks) -> Quirks:
+    changes = {name: value for name, value in structs.asdict(after).items() if value != getattr(before, name)}
+    return structs.replace(current, **changes)
 
 
 def _apply(table: dict[str, dict[str, Any]], text: str, quirks: Quirks) -> Quirks:

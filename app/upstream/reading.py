@@ -1,6 +1,7 @@
 """Reads a response into a draft, as it arrives."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable
 
 import httpx
@@ -23,17 +24,20 @@ _END_WAIT_S = 0.02
 async def read_into(draft: Draft, response: httpx.Response, on_read: OnRead) -> None:
     whole = response.headers.get("content-type", "").startswith("application/json")
     parser, received = BodyParser() if whole else EventParser(), 0
+    until = math.inf
     try:
         async with asyncio.timeout(None) as lingering:
             async for chunk in chunks_of(response):
+                if until < math.inf:
+                    lingering.reschedule(None)  # `on_read` may wait for a slow caller, and must not be cut
                 draft.add(parser.feed(chunk))
                 if (received := received + len(chunk)) > MAX_STREAM_BYTES:
                     raise UpstreamError(Failure(Fault.OVERSIZED))
+                await on_read()
                 if draft.closed or draft.finished:
                     wait_s = _END_WAIT_S if draft.closed else _USAGE_WAIT_S
-                    until = asyncio.get_running_loop().time() + wait_s
-                    lingering.reschedule(min(until, lingering.when() or until))
-                await on_read()
+                    until = min(until, asyncio.get_running_loop().time() + wait_s)
+                    lingering.reschedule(until)
         if not draft.closed:
             draft.add(parser.flush())
     except NETWORK_ERRORS:

@@ -64,8 +64,8 @@ async def test_a_slow_subscriber_is_told_what_it_missed_and_slows_no_turn(start)
     gateway = await start({"s1": says("x" * 300_000, 1)})
     listening = asyncio.create_task(gateway.get("/v1/mesh/events", leave_after=100, reads_every=50))
     assert [(await gateway.ask()).took for _ in range(10)] == [1] * 10
-    notice, *kept = (await listening).events
-    assert (notice, len(kept)) == ({"missed": 7}, 3)
+    _, notice, *kept = (await listening).events
+    assert (notice, len(kept)) == ({"missed": 6}, 3)
 
 
 async def test_draining_lets_turns_finish_within_the_grace_and_then_closes_subscribers(start):

@@ -55,7 +55,11 @@ async def test_serve_with_one_url_prints_the_pool_answers_ask_and_logs_json(upst
     assert status == 2 and "meshgate serve" in output
 
 
-async def test_check_tries_each_worker(upstream):
+async def test_check_tries_each_worker(upstream, monkeypatch):
+    with monkeypatch.context() as changed:
+        changed.setenv("MESHGATE_MESH__QUORUM", "3")
+        status, output = await meshgate("check", "--upstream", upstream.url)
+    assert status == 1 and "its quorum is 3" in output
     status, output = await meshgate("check", "--upstream", upstream.url)
     assert status == 0 and "32B" in output and "gate armed" in output
     upstream.scripts["llama3.2:3b"] = errors(401)

@@ -81,6 +81,7 @@ def test_base_urls(load, typed, base):
         ("[meshes.x]\nquorom = 1", "unknown key meshes.x.quorom; did you mean 'quorum'?"),
         ('[[upstreams]]\nbaseurl = "x"', "unknown key upstreams[0].baseurl; did you mean 'base_url'?"),
         ('[[upstream]]\nbase_url = "x"', "unknown key upstream; did you mean 'upstreams'?"),
+        ("[mesh.careful]\nquorum = 2", "did you mean [meshes.careful]?"),
         ("port = 1", "unknown key port; it belongs under [server]"),
         ('[upstreams]\nbase_url = "x"', "double brackets"),
         ('[mesh]\nstrategy = "concensus"', "mesh.strategy: 'concensus' is not one of arbiter, consensus"),
@@ -115,7 +116,8 @@ def test_a_file_that_is_not_utf_8_or_not_there(load):
 
 
 @pytest.mark.parametrize(
-    "name", ["MESHGATE_SEVER__API_KEYS", "MESHGATE_SERVER__API_KEY", "MESHGATE_SERVER_API_KEYS"]
+    "name",
+    ["MESHGATE_SEVER__API_KEYS", "MESHGATE_SERVER__API_KEY", "MESHGATE_SERVER_API_KEYS", "MESHGATE_API_KEYS"],
 )
 def test_a_misspelt_variable_is_named(load, monkeypatch, name):
     monkeypatch.setenv(name, "sk-hush")

@@ -5,21 +5,24 @@ from hypothesis import strategies as st
 
 from app.core.decide import decide
 from app.core.policy import Policy
-from app.core.reply import Failure, Fault, Reply
+from app.core.reply import Failure, Fault, Reply, ToolCall
 from app.core.report import report
 from app.core.seat import Status
 from app.core.steps import Fail, Review, Ship, Wait
 from app.core.strategies import STRATEGIES
 from app.core.tiers import Candidate, line_up
+from app.core.tools.guard import open_toolbox
 from app.core.turn import Traits, Turn
 from app.core.vote import Examiner
 
+TOOLBOX = open_toolbox(b'[{"function": {"name": "f"}}]', None)
 times = st.sampled_from([0, 0.5, 1, 2, 4, 10, 19, 20, 21, 50, 1000])
 outcomes = st.sampled_from(
     [
         *(Reply(text) for text in "11223"),
         Reply("1", finish_reason="length"),
         Reply(""),
+        *(Reply(calls=(ToolCall("f", f'{{"n": {n}}}'),)) for n in "112"),
         Failure(Fault.UPSTREAM_ERROR),
     ]
 )
@@ -38,6 +41,7 @@ policies = st.builds(
     quorum=st.sampled_from([1, 1, 2, 3]),
     wait_for_all=st.sampled_from([False] * 4 + [True]),
     safety_critical=st.sampled_from([False] * 4 + [True]),
+    tool_turns=st.sampled_from(["vote", "strong"]),
     synthesis=st.sampled_from(["auto", "auto", "always"]),
 )
 traits = st.builds(Traits, live=st.booleans(), after_tool_result=st.sampled_from([False] * 4 + [True]))
@@ -49,7 +53,11 @@ def play(pool, policy, traits):
     """Each worker starts to write some time after it is asked, and ends some time after that."""
     lineup = line_up([Candidate(str(index), size) for index, (size, *_) in enumerate(pool)])
     unfit = {str(index): Failure(worker[4]) for index, worker in enumerate(pool) if worker[4]}
-    turn, examiner, now = Turn(lineup, policy, 0, traits=traits, obstacles=unfit), Examiner("How many?"), 0
+    turn, examiner, now = (
+        Turn(lineup, policy, 0, traits=traits, obstacles=unfit),
+        Examiner("How many?", toolbox=TOOLBOX),
+        0,
+    )
     for _ in range(200):
         step = decide(turn, now)
         if isinstance(step, Ship | Review | Fail):
@@ -99,7 +107,8 @@ def test_small_workers_never_beat_or_pre_empt_the_strong_one(pool, policy, trait
         and all(seat.small for seat in turn.tally.backers(ending.seat))
     ):
         assert not turn.strong.answered or turn.strong.vote.reply.cut_off
-        assert turn.strong.status is not Status.CANCELLED or now >= 20
+        unheld_call = ending.seat.vote.reply.calls and policy.tool_turns == "vote"
+        assert turn.strong.status is not Status.CANCELLED or now >= 20 or unheld_call
 
 
 @thorough

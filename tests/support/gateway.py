@@ -156,9 +156,10 @@ class InProcess:
                 answer.status, answer.status_at = message["status"], at
                 answer.headers = {name.decode(): value.decode() for name, value in message["headers"]}
             else:
-                answer.parts.append((at, message.get("body", b"")))
-                if reads_every:
+                # As uvicorn does, it waits for the caller to take what went before, and then writes.
+                if reads_every and answer.parts:
                     await asyncio.sleep(reads_every)
+                answer.parts.append((at, message.get("body", b"")))
 
         fields = {"host": "127.0.0.1:8400", **({"authorization": f"Bearer {key}"} if key else {}), **headers}
         path, _, query = target.partition("?")

@@ -81,7 +81,7 @@ async def test_a_worker_that_is_writing_for_another_turn_is_not_put_out(start):
     gateway = await start(
         {"big": lambda body: writes("42", 50, 200) if "seed" in body else hangs(), "s1": says("4")}
     )
-    other = asyncio.create_task(gateway.ask(model="big", seed=1, worker_timeout=1))
+    other = asyncio.create_task(gateway.ask(model="big", seed=1))
     assert await status_of(gateway, "big", 4) == ["cancelled"] * 4
     assert (await other).text == "42"
 
@@ -172,3 +172,41 @@ async def test_a_late_server_with_too_many_models_keeps_no_other_out(start):
     upstream.down = False
     await asyncio.sleep(3)
     assert (await gateway.ask()).statuses == {"s1": "answered"}
+
+
+async def test_a_stand_in_queues_when_full_and_its_overflow_is_not_the_meshs(start):
+    scripts = {"big1": errors(429, retry_after=99), "big2": says("9", 5), "s1": says("4"), "s2": says("4")}
+    gateway = await start(scripts, workers={"big2": {"max_concurrency": 1}})
+    await gateway.ask()
+    await asyncio.sleep(1)
+    answers = await asyncio.gather(gateway.ask(), gateway.ask())
+    assert [(answer.text, answer.took) for answer in answers] == [("9", 5), ("9", 10)]
+    gateway.upstream.scripts["big2"] = errors(400, "maximum context length is 8192 tokens")
+    assert (await gateway.ask()).text == "4"
+
+
+async def test_a_probe_that_waits_in_our_own_queue_is_no_evidence(start):
+    gateway = await start(
+        {"big": lambda body: says("9", 1 if is_probe(body) else 100), "s1": says("4")},
+        workers={"big": {"max_concurrency": 1}},
+    )
+    await gateway.ask()
+    asking = asyncio.gather(gateway.ask(), gateway.ask(model="big"))
+    await asyncio.sleep(60)
+    assert await status_of(gateway, "big") == ["cancelled"]
+    await asking
+
+
+async def test_a_hung_strong_worker_does_not_make_a_small_ones_overflow_the_meshs(start):
+    gateway = await start({"big": hangs(), "s1": says("4")})
+    await status_of(gateway, "big", 4)
+    gateway.upstream.scripts["s1"] = errors(400, "maximum context length is 2048 tokens")
+    assert (await gateway.ask()).status == 502
+
+
+async def test_an_error_in_place_of_the_model_list_takes_no_worker_away(start):
+    upstream = Upstream({"s1": says("4")})
+    gateway = await start(upstream, upstreams=[{"base_url": upstream.url}])
+    upstream.documents["/v1/models"] = {"error": "busy"}
+    await asyncio.sleep(30)
+    assert (await gateway.ask()).text == "4"

@@ -140,8 +140,9 @@ async def test_a_restart_before_everyone_is_heard_ships_nothing(careful):
     assert ((await asking).status, (await asking).took) == (503, 26)
 
 
-async def test_it_ships_nothing_while_a_server_has_yet_to_list_its_models(start):
-    upstream = Upstream({"s1": says("4"), "s2": says("4")})
+@pytest.mark.parametrize("listing", [None, {"data": []}])
+async def test_it_ships_nothing_while_an_upstream_has_no_worker(start, listing):
+    upstream = Upstream({"s1": says("4"), "s2": says("4")}, {"/late/v1/models": listing})
     small = [{"base_url": upstream.url, "model": name} for name in upstream.scripts]
     gateway = await start(upstream, upstreams=[*small, {"base_url": "http://upstream.test/late/v1"}])
     assert (await gateway.ask()).status == 200

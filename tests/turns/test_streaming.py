@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.gateway import CHAT, QUESTION, SHELL
 from tests.support.scripts import RESET, chunk, ending, errors, frame, hangs, says, streams
 
 pytestmark = pytest.mark.looptime
@@ -111,3 +112,21 @@ async def test_a_direct_call_may_ask_for_several_choices(start):
         ("a", "stop"),
         ("b", "length"),
     ]
+
+
+async def test_a_slow_caller_gets_the_whole_reply(start):
+    gateway = await start({"big": streams("Can", 1, "ber", 1, chunk(content="ra") + ending())})
+    answer = await gateway.request(
+        "POST", CHAT, {"model": "mesh", "messages": QUESTION, "stream": True}, reads_every=5
+    )
+    assert (answer.text, answer.finish_reason) == ("Canberra", "stop")
+
+
+async def test_a_relay_that_starts_after_the_reply_has_ended_sends_it_as_it_was_examined(start):
+    gateway = await start({"big": says("Hm.\n</think>\n\nCanberra", 1), "s1": says("Sydney", 2)})
+    answer = await gateway.ask(stream=True)
+    assert (answer.reasoning, answer.deltas("content")) == ("Hm.\n", [(1, "Canberra")])
+    call = '<tool_call>{"name": "shell", "arguments": {"command": "ls"}}</tool_call>'
+    gateway = await start({"big": says(f"Hm.</think>{call}", 1), "s1": says("Sydney", 2)})
+    answer = await gateway.ask(stream=True, tools=[SHELL])
+    assert (answer.text, len(answer.calls)) == ("", 1)

@@ -241,7 +241,6 @@ async def test_ollamas_context_is_remembered_after_it_unloads_the_model(start):
     ("document", "names"),
     [
         ({"data": None}, []),
-        ("a string", []),
         ([{"id": "bare"}], ["bare"]),
         ({"data": [None, 3, "x", {}, {"id": 7}, {"id": ""}, {"id": " "}, {"id": "real"}]}, ["real"]),
     ],
@@ -250,9 +249,10 @@ async def test_entries_without_a_name_are_passed_over(document, names):
     assert list(await discover({"/v1/models": document})) == names
 
 
-async def test_a_listing_that_is_no_list_is_malformed():
+@pytest.mark.parametrize("document", [{"data": {"id": "one"}}, {"error": "busy"}, "a string"])
+async def test_a_listing_that_is_no_list_is_malformed(document):
     with pytest.raises(UpstreamError) as raised:
-        await discover({"/v1/models": {"data": {"id": "one"}}})
+        await discover({"/v1/models": document})
     assert raised.value.failure.fault is Fault.MALFORMED
 
 

@@ -169,3 +169,22 @@ async def test_openrouter_is_told_not_to_trim_for_a_small_context(start):
     gateway = await start({"s1": says("4"), "s2": says("4")}, workers=workers)
     await gateway.ask()
     assert ["plugins" in asked.body for asked in gateway.upstream.asked] == [True, False]
+
+
+async def test_a_quirk_is_kept_though_the_call_that_taught_it_is_cancelled(start):
+    refusal = errors(400, "max_tokens is not supported; use max_completion_tokens")
+    scripts = {
+        "s1": lambda body: refusal if "max_tokens" in body else streams("4", 99),
+        "s2": says("4", 1),
+        "s3": says("4", 1),
+    }
+    gateway = await start(scripts)
+    for _ in range(3):
+        await gateway.ask(max_tokens=9)
+    assert len(gateway.upstream.asked_of("s1")) == 4
+
+
+async def test_logprobs_do_not_swell_the_token_estimate(start):
+    token = chunk(content="word", logprobs={"content": [{"token": "word", "logprob": 0}]})
+    answer = await (await start({"s1": streams(*[token] * 100, chunk("stop"))})).ask(logprobs=True)
+    assert answer.json["usage"]["completion_tokens"] == 100
