@@ -46,7 +46,7 @@ class Fact(Claim, frozen=True):
         same = (
             self._within(other) or other._within(self) or self._abbreviates(other) or other._abbreviates(self)
         )
-        return float(same and not swaps_roles(self.wording, other.wording))
+        return float(same and not swaps_roles(self.wording, other.wording, self.clause))
 
     def _abbreviates(self, other: Self) -> bool:
         letters = self.short.replace(".", "").replace("USA", "US")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cache
 
 from app.core.agreement.lexicon import OPPOSITES, STOP_WORDS
@@ -107,12 +107,19 @@ def affirmed_part(sentence: str) -> str:
     return _DENIAL.sub(", ", without_asides(sentence[concession.end() :] if concession else sentence))
 
 
-def swaps_roles(one: Sequence[str], other: Sequence[str]) -> bool:
-    """Whether two texts differ only as "the dog bit the man" and "the man bit the dog" do."""
+def swaps_roles(one: Sequence[str], other: Sequence[str], answer: Container[str] | None = None) -> bool:
+    """Whether two texts differ only as "the dog bit the man" and "the man bit the dog" do.
+
+    Neighbours outside the `answer`'s terms may trade places: "the tallest peak", "the peak tallest".
+    """
     if len(one) != len(other) or len(one) < 3:
         return False
-    changes = {pair for pair in zip(one, other, strict=True) if pair[0] != pair[1]}
-    return len(changes) == 2 and changes.pop() == changes.pop()[::-1]
+    places = [place for place, word in enumerate(one) if word != other[place]]
+    changes = {(one[place], other[place]) for place in places}
+    if len(changes) != 2 or changes.pop() != changes.pop()[::-1]:
+        return False
+    neighbours = places[-1] - places[0] == 1
+    return answer is None or not neighbours or any(stem(one[place]) in answer for place in places)
 
 
 def words(text: str) -> list[str]:
