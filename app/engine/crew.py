@@ -1,5 +1,7 @@
 """The workers of one turn: how they are called, and what their calls' ends mean for votes and health."""
 
+from functools import cached_property
+
 from app.core.health import probe_time_s
 from app.core.policy import Policy
 from app.core.reply import Failure, Reply, Usage
@@ -38,9 +40,9 @@ class Crew:
                 call.worker.health.left_behind(seat, policy)
                 self._monitor.follow_up(call.worker, probe_time_s(self._mesh.policy))
 
-    @property
+    @cached_property
     def spent(self) -> list[tuple[str, Usage]]:
-        """A worker that failed without writing is taken to have spent nothing."""
+        """Of a turn that is closed. A worker that failed without writing is taken to have spent nothing."""
         return [
             (seat.name, call.usage)
             for seat, call in self.calls.items()

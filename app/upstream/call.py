@@ -99,6 +99,8 @@ class Call:
                     quirks = learn_quirks(quirks, error.wording, cap)
                 elif quirks.counts_cap and _cap_may_be_the_cause(error.failure, request):
                     cap = None  # if the prompt then fits, the context is a lower limit than the cap was
+                else:
+                    raise
                 refused, body = body, encode_body(request, worker, quirks, cap, self._logprobs)
                 if body == refused or self.draft.chars or not adaptations_left:
                     raise
