@@ -1,6 +1,7 @@
 """The errors that people get: at the command line, and as callers of the API."""
 
 import math
+from collections.abc import Mapping
 
 
 class UserError(Exception):
@@ -10,14 +11,20 @@ class UserError(Exception):
 class GatewayError(Exception):
     """Each wire format gives it its own shape."""
 
-    def __init__(self, status: int, code: str, message: str, *, retry_after_s: float | None = None) -> None:
+    def __init__(
+        self,
+        status: int,
+        code: str,
+        message: str,
+        *,
+        retry_after_s: float | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
         super().__init__(message)
         self.status, self.code, self.message = status, code, message
-        self.headers: dict[str, str] = {}
+        self.headers = dict(headers or {})
         if retry_after_s is not None:
             self.headers["retry-after"] = str(max(1, math.ceil(retry_after_s)))
-        if code == "review_required":
-            self.headers["x-should-retry"] = "false"
 
 
 def invalid(message: str) -> GatewayError:

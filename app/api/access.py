@@ -60,9 +60,8 @@ class Access:
                 if hmac.compare_digest(digest, known):
                     found = caller
         if found is None:
-            error = GatewayError(401, "invalid_api_key", "The API key is missing or wrong.")
-            error.headers["www-authenticate"] = "Bearer"
-            raise error
+            challenge = {"www-authenticate": "Bearer"}
+            raise GatewayError(401, "invalid_api_key", "The API key is missing or wrong.", headers=challenge)
         return found
 
 

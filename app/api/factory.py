@@ -78,11 +78,8 @@ def _as_gateway_error(problem: Exception, request: Request) -> GatewayError:
         case HTTPException(status_code=404):
             return GatewayError(404, "not_found", "There is no such path. Chat is at /v1/chat/completions.")
         case HTTPException():
-            error = GatewayError(
-                problem.status_code, "invalid_request", f"{problem.detail}: {request.method}"
-            )
-            error.headers |= problem.headers or {}
-            return error
+            message = f"{problem.detail}: {request.method}"
+            return GatewayError(problem.status_code, "invalid_request", message, headers=problem.headers)
         case RequestValidationError():
             return invalid("; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in problem.errors()))
         case ClientDisconnect():

@@ -13,8 +13,6 @@ _PLAIN = {
     Cause.NO_ANSWER: (502, "all_workers_failed", "No worker gave a usable answer (502 server error)."),
     # pi retries an error frame only on words such as these.
     Cause.RELAY_BROKE: (502, "all_workers_failed", "The worker's reply broke off (502 server error)."),
-    Cause.UNREVIEWED: (422, "review_required", "The workers disagree, and no reviewer picked an answer."),
-    Cause.REJECTED: (422, "review_required", "The workers disagree, and a reviewer rejected every answer."),
     Cause.CALLER_LEFT: CALLER_LEFT,
 }
 
@@ -41,7 +39,16 @@ def error_for(fail: Fail, turn: Turn) -> GatewayError:
         strong = ", the strong worker's among them" if turn.needs_strong_vote else ""
         message = f"Usable answers: {len(turn.tally.voters)}. Needed: {turn.quorum}{strong}."
         return GatewayError(503, "quorum_not_reached", message)
-    if fail.cause is Cause.UNREVIEWED and not turn.policy.review_timeout:
-        message = "The workers disagree. To have a person pick an answer, set review_timeout and admin_keys."
-        return GatewayError(422, "review_required", message)
+    if fail.cause in (Cause.UNREVIEWED, Cause.REJECTED):
+        return GatewayError(
+            422, "review_required", _why_unreviewed(fail, turn), headers={"x-should-retry": "false"}
+        )
     return GatewayError(*_PLAIN[fail.cause])
+
+
+def _why_unreviewed(fail: Fail, turn: Turn) -> str:
+    if fail.cause is Cause.REJECTED:
+        return "The workers disagree, and a reviewer rejected every answer."
+    if turn.policy.review_timeout:
+        return "The workers disagree, and no reviewer picked an answer."
+    return "The workers disagree. To have a person pick an answer, set review_timeout and admin_keys."

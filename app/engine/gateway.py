@@ -84,9 +84,9 @@ class Gateway:
 
     def refuse_if_draining(self) -> None:
         if self.draining:
-            error = GatewayError(503, "shutting_down", "The gateway is shutting down.", retry_after_s=1)
-            error.headers["connection"] = "close"  # a retry on this connection would reach this replica again
-            raise error
+            # A retry on this connection would reach this replica again.
+            message, close = "The gateway is shutting down.", {"connection": "close"}
+            raise GatewayError(503, "shutting_down", message, retry_after_s=1, headers=close)
 
     def _policy(self, mesh: Mesh, request: Request) -> Policy:
         if not request.overrides:
