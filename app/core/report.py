@@ -11,7 +11,7 @@ from app.core.dissent import closeness, dissent, needs_review
 from app.core.gather import gate_expires_at, gate_is_armed
 from app.core.reply import Fault
 from app.core.seat import Seat, Status
-from app.core.steps import Decision, Fail, Review, Ship
+from app.core.steps import Decision, Fail, Review, Ship, review_of
 from app.core.tiers import Tier
 from app.core.turn import Turn
 
@@ -58,13 +58,11 @@ class Report(Struct):
 
 
 def report(
-    turn_id: str, turn: Turn, ending: Ship | Review | Fail | None, now: float, total_tokens: int = 0
+    turn_id: str, turn: Turn, ending: Ship | Review | Fail, now: float, total_tokens: int = 0
 ) -> Report:
     """Describe a closed turn."""
     ship = ending if isinstance(ending, Ship) else None
-    review = (
-        ending.under_review if isinstance(ending, Fail) else ending if isinstance(ending, Review) else None
-    )
+    review = review_of(ending)
     # A synthesis had no part in the vote, so agreement is with the best draft.
     voted = turn.synthesis.best_draft if ship and turn.synthesis else review.proposed if review else ship
     ratio = dissent(turn, voted) if voted else None

@@ -83,3 +83,10 @@ class Fail(Struct, frozen=True):
 
 
 Step = Wait | Ask | GiveUp | Relay | Synthesize | Ship | Review | Fail
+
+
+def review_of(ending: Ship | Review | Fail) -> Review | None:
+    """The review that a turn waits in, or failed in."""
+    if isinstance(ending, Fail):
+        return ending.under_review
+    return ending if isinstance(ending, Review) else None

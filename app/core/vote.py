@@ -7,12 +7,12 @@ from functools import cached_property
 from msgspec import Struct, structs
 
 from app.core.agreement import Answer, Question, read_answer, read_question, similarity
+from app.core.agreement.reading import MAX_SHORT_CHARS
 from app.core.reply import Failure, Fault, Reply
 from app.core.tools.guard import NO_TOOLS, Toolbox, call_key
 from app.core.tools.written import recover_calls
 
 NEUTRAL_CONFIDENCE = 0.5
-SHORT_FORM_CHARS = 120
 
 
 class Vote(Struct, frozen=True):
@@ -67,7 +67,7 @@ class Examiner:
             return Failure(Fault.BAD_TOOL_CALL)
         key = tuple(sorted(map(call_key, calls)))
         reply = structs.replace(reply, calls=calls, finish_reason="tool_calls")
-        return Vote(reply, key, "; ".join(key)[:SHORT_FORM_CHARS], _token_confidence(reply))
+        return Vote(reply, key, "; ".join(key)[:MAX_SHORT_CHARS], _token_confidence(reply))
 
 
 def unexamined(reply: Reply) -> Vote:

@@ -13,7 +13,7 @@ from app.core.policy import Policy
 from app.core.reply import Reply
 from app.core.report import Report, backed_voters, report
 from app.core.request import Request
-from app.core.steps import Cause, Decision, Fail, Review, Ship
+from app.core.steps import Cause, Decision, Fail, Review, Ship, review_of
 from app.core.turn import Traits, Turn
 from app.core.vote import Examiner
 from app.engine.crew import Crew
@@ -90,7 +90,7 @@ class Run:
         account = report(self.id, self.turn, ending, self._clock(), total_tokens)
         if self._mesh.direct:
             account.strategy = "direct"
-        if isinstance(ending, Review) or (isinstance(ending, Fail) and ending.under_review):
+        if review_of(ending):
             for worker, seat in zip(account.workers, self.turn.seats, strict=True):
                 if seat.answered:
                     worker.message = message_of(seat.vote.reply)

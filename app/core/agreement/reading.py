@@ -17,7 +17,7 @@ from app.core.agreement.textual import read_text, read_value
 from app.core.agreement.values import as_number, read_data, read_literal
 from app.core.agreement.verdict import plain_verdict
 
-_MAX_SHORT_CHARS = 120
+MAX_SHORT_CHARS = 120
 _INLINE_CODE = pattern(r"`([^`\n]+)`")
 _NAME = pattern(r"[-\w./@]+(?:\(\))?")
 _OUTPUT = pattern(r"(?:\b(?:is|be|returns?|prints?|outputs?)\b:?|==) ")
@@ -54,8 +54,8 @@ def _is_of_the_kind_asked(question: Question, claim: Claim) -> bool:
 
 
 def _shorten(text: str) -> str:
-    line = " ".join(text[: 2 * _MAX_SHORT_CHARS].split()).encode(errors="replace").decode()
-    return line if len(line) <= _MAX_SHORT_CHARS else line[: _MAX_SHORT_CHARS - 1] + "…"
+    line = " ".join(text[: 2 * MAX_SHORT_CHARS].split()).encode(errors="replace").decode()
+    return line if len(line) <= MAX_SHORT_CHARS else line[: MAX_SHORT_CHARS - 1] + "…"
 
 
 def _number(claim: Claim | None, document: Document | None) -> float | None:
