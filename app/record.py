@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from app.core.reply import Reply, ToolCall, Usage
-from app.core.report import Report
+from app.chat.reply import Reply, ToolCall, Usage
+from app.decision.report import Report
 from app.errors import GatewayError
 
 

@@ -24,7 +24,7 @@ from pathlib import Path
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.core.history import text_of
+from app.chat.history import text_of
 from tests.support.gateway import as_process
 from tests.support.scripts import HANG, USAGE, calls, chunk, ending, says, streams
 from tests.support.upstream import Upstream

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 from pathlib import Path
 
-from app.core.agreement import AGREEMENT_THRESHOLD, read_answer, read_question, similarity
+from app.agreement import AGREEMENT_THRESHOLD, read_answer, read_question, similarity
 
 TYPICAL_BYTES, TYPICAL_LIMIT_MS = 2_000, 1
 HUGE_BYTES, HUGE_LIMIT_MS = 200_000, 200

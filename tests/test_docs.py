@@ -10,10 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from app.chat.reply import Fault
 from app.cli import build_parser
 from app.config.load import load_settings
-from app.config.schema import MeshSettings, Server, Upstream
-from app.core.reply import Fault
+from app.config.server import Server
+from app.config.settings import MeshSettings
+from app.config.upstream import Upstream
 from tests.support.programs import require
 from tests.support.scripts import says
 

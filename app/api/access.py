@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from app.config.schema import Server, is_loopback
+from app.config.server import Server
+from app.config.values import is_loopback
 from app.errors import GatewayError
 from app.upstream.client import VIA_HEADER
 

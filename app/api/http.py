@@ -10,7 +10,7 @@ from fastapi import Request, Response
 from starlette.types import Receive, Send
 
 from app.api.formats.base import Exchange, Json
-from app.core.limits import MAX_BODY_BYTES, TOO_DEEP
+from app.chat.limits import MAX_BODY_BYTES, TOO_DEEP
 from app.errors import GatewayError, invalid
 
 T = TypeVar("T")

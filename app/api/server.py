@@ -7,7 +7,7 @@ from collections.abc import Callable
 import uvicorn
 
 from app.api.factory import create_app
-from app.config.schema import ConfigError
+from app.config.values import ConfigError
 from app.engine.gateway import Gateway
 
 # After the drain, for last bytes to reach callers that read slowly.

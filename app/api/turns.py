@@ -39,4 +39,4 @@ def add_turn_routes(app: FastAPI, gateway: Gateway) -> None:
         """An estimate, since each worker has a tokenizer of its own."""
         asked = (await read_body(request, MessagesExchange)).request
         gateway.mesh(asked.model)
-        return json_response({"input_tokens": asked.likely_tokens})
+        return json_response({"input_tokens": asked.estimated_tokens})

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import msgspec
 from msgspec import Struct, structs
 
-from app.core.reply import Reply
+from app.chat.reply import Reply
 from app.record import Record, Shipped, message_of
 
 MAX_BOARD_BYTES = 32 * 2**20

@@ -9,8 +9,8 @@ import structlog
 from msgspec import Struct, structs
 
 from app.board.results import shorten
-from app.core.report import Report
-from app.core.seat import Status
+from app.decision.report import Report
+from app.decision.seat import Status
 
 log = structlog.get_logger()
 

@@ -19,7 +19,7 @@ from redis.exceptions import RedisError
 from app.board.local import Board
 from app.board.results import Backlog, Result, key_of
 from app.board.reviews import Paused, Ruling, Verdict
-from app.config.schema import ConfigError
+from app.config.values import ConfigError
 from app.errors import GatewayError
 from app.record import Record
 

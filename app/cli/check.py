@@ -3,10 +3,10 @@
 import argparse
 import asyncio
 
+from app.chat.reply import Fault
 from app.cli.process import run_async, settings_for
 from app.cli.show import say, show_pool
-from app.config.schema import Settings
-from app.core.reply import Fault
+from app.config.settings import Settings
 from app.engine.gateway import Gateway
 from app.engine.monitor import probe
 from app.engine.pool import MAX_LISTED_MODELS

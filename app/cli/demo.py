@@ -18,7 +18,8 @@ from app.cli.process import run_async
 from app.cli.serve import serve
 from app.cli.show import say
 from app.config.load import load_settings
-from app.config.schema import Settings, Upstream
+from app.config.settings import Settings
+from app.config.upstream import Upstream
 from app.demo.servers import ModelServer, model_server
 from app.errors import UserError
 

@@ -12,8 +12,8 @@ from app.cli.process import run_async, settings_for
 from app.cli.show import say, table
 from app.config.explain import nearest
 from app.config.load import load_settings
-from app.config.schema import DEFAULT_MESH, Settings
-from app.core.policy import Policy
+from app.config.settings import DEFAULT_MESH, Settings
+from app.decision.policy import Policy
 from app.engine.gateway import Gateway
 from app.evaluation import wording
 from app.evaluation.live import Recorder, recording_settings

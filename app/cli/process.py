@@ -7,7 +7,8 @@ from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from app.config.load import load_settings
-from app.config.schema import ConfigError, Settings
+from app.config.settings import Settings
+from app.config.values import ConfigError
 
 T = TypeVar("T")
 

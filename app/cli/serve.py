@@ -10,7 +10,7 @@ from app.api.server import Server, listen, url_of
 from app.cli.process import run_async, settings_for
 from app.cli.show import say, show_pool
 from app.config.load import DEFAULT_FILE
-from app.config.schema import Settings
+from app.config.settings import Settings
 from app.engine.gateway import Gateway
 from app.observe.logs import configure_logs
 

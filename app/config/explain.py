@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, ValidationError
 
-from app.config.schema import MeshSettings, Server, Settings, Upstream
+from app.config.server import Server
+from app.config.settings import MeshSettings, Settings
+from app.config.upstream import Upstream
 
 _SECTIONS: dict[str | int, type[BaseModel]] = {
     "server": Server,

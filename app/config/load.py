@@ -10,7 +10,10 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsError
 
 from app.config.explain import explain, nearest
-from app.config.schema import ConfigError, MeshSettings, Server, Settings, Upstream
+from app.config.server import Server
+from app.config.settings import MeshSettings, Settings
+from app.config.upstream import Upstream
+from app.config.values import ConfigError
 
 DEFAULT_FILE = Path("config.toml")
 

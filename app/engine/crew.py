@@ -2,14 +2,14 @@
 
 from functools import cached_property
 
-from app.core.health import probe_time_s
-from app.core.policy import Policy
-from app.core.reply import Failure, Reply, Usage
-from app.core.request import Request
-from app.core.seat import Seat, Status
-from app.core.vote import Examiner, Vote, unexamined
+from app.chat.reply import Failure, Reply, Usage
+from app.chat.request import Request
+from app.decision.policy import Policy
+from app.decision.seat import Seat, Status
+from app.decision.vote import Examiner, Vote, unexamined
 from app.engine.monitor import Monitor
 from app.engine.pool import Mesh
+from app.pool.health import probe_time_s
 from app.upstream.call import Call
 from app.upstream.client import Client
 

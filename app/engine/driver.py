@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from app.core import synthesis
-from app.core.decide import decide, strategy_of
-from app.core.reply import Failure, Fault
-from app.core.request import Request
-from app.core.seat import Seat
-from app.core.steps import Ask, Cause, Fail, GiveUp, Relay, Review, Ship, Synthesize, Wait
-from app.core.turn import Turn
+from app.chat.reply import Failure, Fault
+from app.chat.request import Request
+from app.decision import synthesis
+from app.decision.decide import decide, strategy_of
+from app.decision.seat import Seat
+from app.decision.steps import Ask, Cause, Fail, GiveUp, Relay, Review, Ship, Synthesize, Wait
+from app.decision.turn import Turn
 from app.engine.crew import Crew
 from app.upstream.call import Call
 from app.upstream.draft import Draft

@@ -1,8 +1,8 @@
 """What the caller is told when a turn ships nothing. An upstream's own words appear only in a 400."""
 
-from app.core.reply import Fault
-from app.core.steps import Cause, Fail
-from app.core.turn import Turn
+from app.chat.reply import Fault
+from app.decision.steps import Cause, Fail
+from app.decision.turn import Turn
 from app.errors import GatewayError, invalid
 
 # nginx's status for this. It is only ever logged and counted.

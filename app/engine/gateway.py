@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator, Iterator
 from pydantic import ValidationError
 
 from app.board.local import Board
+from app.chat.request import Request
 from app.config.explain import explain
-from app.config.schema import Settings
-from app.core.policy import Policy
-from app.core.request import Request
+from app.config.settings import Settings
+from app.decision.policy import Policy
 from app.engine.gauges import Gauges
 from app.engine.monitor import Monitor
 from app.engine.pool import Mesh, Pool

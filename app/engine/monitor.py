@@ -4,9 +4,9 @@ import asyncio
 
 import structlog
 
-from app.core.health import MOST_PROBE_S, shows_life
-from app.core.reply import Failure, Fault
-from app.core.request import Request
+from app.chat.reply import Failure, Fault
+from app.chat.request import Request
+from app.pool.health import MOST_PROBE_S, shows_life
 from app.upstream.call import Call
 from app.upstream.client import Client
 from app.upstream.worker import Worker

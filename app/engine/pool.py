@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 
 import structlog
 
+from app.chat.reply import Fault
 from app.config.explain import nearest
-from app.config.schema import ConfigError, MeshSettings, Settings, Upstream
-from app.core.gather import arms_gate
-from app.core.policy import Policy
-from app.core.reply import Fault
-from app.core.seating import quorum_of
-from app.core.strategies import STRATEGIES
-from app.core.tiers import Lineup, line_up
-from app.core.track import TrackRecord
+from app.config.settings import MeshSettings, Settings
+from app.config.upstream import Upstream
+from app.config.values import ConfigError
+from app.decision.policy import Policy
+from app.decision.seating import quorum_of
+from app.decision.strategies import STRATEGIES
+from app.decision.waiting import arms_gate
+from app.pool.tiers import Lineup, line_up
+from app.pool.track import TrackRecord
 from app.upstream.client import Client, Endpoint
 from app.upstream.discovery import FIRST_LOOK_S, Facts, facts_for, list_models
 from app.upstream.errors import UpstreamError

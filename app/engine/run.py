@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from app.agreement import with_number
 from app.board.reviews import Paused
-from app.core.agreement import with_number
-from app.core.policy import Policy
-from app.core.reply import Reply
-from app.core.report import Report, backed_voters, report
-from app.core.request import Request
-from app.core.steps import Cause, Decision, Fail, Review, Ship, review_of
-from app.core.turn import Traits, Turn
-from app.core.vote import Examiner
+from app.chat.reply import Reply
+from app.chat.request import Request
+from app.decision.policy import Policy
+from app.decision.report import Report, backed_voters, report
+from app.decision.steps import Cause, Decision, Fail, Review, Ship, review_of
+from app.decision.turn import Traits, Turn
+from app.decision.vote import Examiner
 from app.engine.crew import Crew
 from app.engine.driver import Driver, Outlet
 from app.engine.failures import error_for

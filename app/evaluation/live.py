@@ -7,11 +7,12 @@ from pathlib import Path
 import msgspec
 from msgspec import structs
 
-from app.config.schema import DEFAULT_MESH, Server, Settings
-from app.core.reply import Fault
-from app.core.request import Request
-from app.core.seat import Seat
-from app.core.strategies import STRATEGIES
+from app.chat.reply import Fault
+from app.chat.request import Request
+from app.config.server import Server
+from app.config.settings import DEFAULT_MESH, Settings
+from app.decision.seat import Seat
+from app.decision.strategies import STRATEGIES
 from app.engine.gateway import Gateway
 from app.errors import GatewayError
 from app.evaluation.records import EvalError, Item, Output, read_items

@@ -6,8 +6,8 @@ from typing import Annotated
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from app.core.tiers import Candidate, Lineup, Tier, assumed_size, line_up
 from app.evaluation.records import EvalError, Item, Positive, read_text
+from app.pool.tiers import Candidate, Lineup, Tier, assumed_size, line_up
 
 ONLY_POOL = "all"
 

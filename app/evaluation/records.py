@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from app.core.history import normalise, question_of
-from app.core.request import ChatBody
-from app.core.tiers import Tier
+from app.chat.history import normalise, question_of
+from app.chat.request import ChatBody
 from app.errors import UserError
+from app.pool.tiers import Tier
 
 _FORM = 'the file must be JSON Lines, with one {"question": ..., "gold": ...} on each line'
 Positive = Annotated[float, Meta(gt=0)]

@@ -5,20 +5,20 @@ from collections.abc import Mapping
 import msgspec
 from msgspec import Struct, structs
 
-from app.core.agreement import AGREEMENT_THRESHOLD, Answer, read_answer, similarity
-from app.core.decide import decide
-from app.core.dissent import dissent
-from app.core.policy import Policy
-from app.core.reply import Failure, Reply
-from app.core.report import backed_voters
-from app.core.request import CHARS_PER_TOKEN
-from app.core.seat import Seat
-from app.core.steps import Fail, Review, Ship, Wait
-from app.core.tiers import Lineup
-from app.core.track import TrackRecord
-from app.core.turn import Turn
-from app.core.vote import Examiner, Vote
+from app.agreement import AGREEMENT_THRESHOLD, Answer, read_answer, similarity
+from app.chat.reply import Failure, Reply
+from app.chat.request import CHARS_PER_TOKEN
+from app.decision.decide import decide
+from app.decision.dissent import dissent
+from app.decision.policy import Policy
+from app.decision.report import backed_voters
+from app.decision.seat import Seat
+from app.decision.steps import Fail, Review, Ship, Wait
+from app.decision.turn import Turn
+from app.decision.vote import Examiner, Vote
 from app.evaluation.records import Item, Output
+from app.pool.tiers import Lineup
+from app.pool.track import TrackRecord
 
 # For a reply that was recorded without its time: about what one mid-sized model writes on one GPU.
 TOKENS_PER_SECOND = 30

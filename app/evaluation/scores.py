@@ -5,11 +5,11 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from app.core.policy import Policy
-from app.core.strategies import STRATEGIES
-from app.core.tiers import Lineup
+from app.decision.policy import Policy
+from app.decision.strategies import STRATEGIES
 from app.evaluation.replay import Played, Script, play_all
 from app.evaluation.stats import Estimate, auroc, difference, proportion
+from app.pool.tiers import Lineup
 
 # Each level holds the turns whose dissent is above the one before and at most this.
 DISSENT_LEVELS = (0, 0.25, 0.5, 0.75, 1)

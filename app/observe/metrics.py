@@ -5,9 +5,9 @@ from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
 
-from app.core.report import Gate
-from app.core.seat import Status
-from app.core.steps import Decision
+from app.decision.report import Gate
+from app.decision.seat import Status
+from app.decision.steps import Decision
 from app.record import Record
 
 _SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 300, 600)

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from app.core.history import Message, merge
-from app.core.request import Request
+from app.chat.history import Message, merge
+from app.chat.request import Request
 from app.upstream import quirks as known
 from app.upstream.memory import CallMemory
 from app.upstream.quirks import Quirks
@@ -45,10 +45,10 @@ def fitted_cap(request: Request, worker: Worker) -> int | None:
         cap is None
         or context is None
         or not worker.quirks.counts_cap
-        or cap + request.likely_tokens < context
+        or cap + request.estimated_tokens < context
     ):
         return cap
-    room = context - request.most_tokens
+    room = context - request.high_token_estimate
     return room if room > context // 8 else None
 
 

@@ -5,9 +5,9 @@ import contextlib
 
 from msgspec import structs
 
-from app.core.reply import Failure, Fault, Reply, Usage
-from app.core.request import CHARS_PER_TOKEN, Request
-from app.core.visible import Splitter
+from app.chat.reply import Failure, Fault, Reply, Usage
+from app.chat.request import CHARS_PER_TOKEN, Request
+from app.chat.thinking import Splitter
 from app.upstream.body import encode_body, fitted_cap
 from app.upstream.client import Client
 from app.upstream.discovery import FIRST_LOOK_S, facts_for, list_models
@@ -51,7 +51,7 @@ class Call:
     @property
     def usage(self) -> Usage:
         """As the server reports it, or else an estimate."""
-        prompt, completion = self._request.likely_tokens, -(-self.draft.chars // CHARS_PER_TOKEN)
+        prompt, completion = self._request.estimated_tokens, -(-self.draft.chars // CHARS_PER_TOKEN)
         return self.draft.usage or Usage(prompt, completion, prompt + completion)
 
     async def run(self, on_read: OnRead) -> Reply | Failure:
@@ -128,4 +128,4 @@ class Call:
 
 def _cap_may_be_the_cause(failure: Failure, request: Request) -> bool:
     context = failure.context_length
-    return failure.fault is Fault.NO_ROOM and (context is None or request.least_tokens < context)
+    return failure.fault is Fault.NO_ROOM and (context is None or request.token_lower_bound < context)

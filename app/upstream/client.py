@@ -12,9 +12,9 @@ from aiohttp.http import HttpProcessingError
 from httpx_aiohttp import AiohttpTransport
 
 from app import __version__
-from app.config.schema import Upstream
-from app.core.limits import MAX_EVENT_BYTES
-from app.core.reply import Failure, Fault
+from app.chat.limits import MAX_EVENT_BYTES
+from app.chat.reply import Failure, Fault
+from app.config.upstream import Upstream
 from app.upstream.errors import UpstreamError, from_response
 
 VIA_HEADER = "x-meshgate-via"

@@ -11,8 +11,8 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from app.core.reply import Failure, Fault
-from app.core.tiers import stated_size
+from app.chat.reply import Failure, Fault
+from app.pool.tiers import stated_size
 from app.upstream.client import Client, Endpoint
 from app.upstream.errors import UpstreamError
 

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from app.core.limits import MAX_CALLS, MAX_REPLY_CHARS, MAX_REPLY_TOKENS
-from app.core.reply import Failure, Fault, Reply, ToolCall, Usage
-from app.core.visible import Splitter
+from app.chat.limits import MAX_CALLS, MAX_REPLY_CHARS, MAX_REPLY_TOKENS
+from app.chat.reply import Failure, Fault, Reply, ToolCall, Usage
+from app.chat.thinking import Splitter
 from app.upstream.errors import UpstreamError, from_frame
 
 

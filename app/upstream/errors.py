@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from app.core.reply import Failure, Fault
+from app.chat.reply import Failure, Fault
 
 _DETAIL_CHARS = 2000
 

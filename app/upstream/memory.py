@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from app.core.reply import Reply
+from app.chat.reply import Reply
 
 # Per worker: some thousands of calls, which outlasts any one task.
 _MAX_BYTES = 8 * 2**20

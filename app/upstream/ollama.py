@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from app.core.history import Message, text_of
-from app.core.reply import Failure, Fault
-from app.core.request import Request
+from app.chat.history import Message, text_of
+from app.chat.reply import Failure, Fault
+from app.chat.request import Request
 from app.upstream.client import Client
 from app.upstream.discovery import load_and_measure
 from app.upstream.errors import UpstreamError
@@ -39,7 +39,7 @@ async def confirm_room(client: Client, worker: Worker, request: Request) -> None
         if error.failure.fault in (Fault.NO_ROOM, Fault.UNREACHABLE):
             raise
         # Only the high estimate is left to go by.
-        if request.most_tokens > (worker.context_length or 0):
+        if request.high_token_estimate > (worker.context_length or 0):
             raise UpstreamError(Failure(Fault.NO_ROOM)) from error
     else:
         if isinstance(tried, dict) and isinstance(count := tried.get("prompt_eval_count"), int):

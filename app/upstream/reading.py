@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 
 import httpx
 
-from app.core.limits import MAX_STREAM_BYTES
-from app.core.reply import Failure, Fault
+from app.chat.limits import MAX_STREAM_BYTES
+from app.chat.reply import Failure, Fault
 from app.upstream.client import NETWORK_ERRORS, chunks_of
 from app.upstream.draft import Draft
 from app.upstream.errors import UpstreamError

@@ -2,8 +2,8 @@
 
 import codecs
 
-from app.core.limits import MAX_EVENT_BYTES
-from app.core.reply import Failure, Fault
+from app.chat.limits import MAX_EVENT_BYTES
+from app.chat.reply import Failure, Fault
 from app.upstream.errors import UpstreamError
 
 

@@ -4,11 +4,11 @@ import asyncio
 
 from msgspec import structs
 
-from app.config.schema import Upstream
-from app.core.health import Health
-from app.core.reply import Failure, Fault
-from app.core.request import Request
-from app.core.tiers import Candidate, assumed_size, stated_size
+from app.chat.reply import Failure, Fault
+from app.chat.request import Request
+from app.config.upstream import Upstream
+from app.pool.health import Health
+from app.pool.tiers import Candidate, assumed_size, stated_size
 from app.upstream.client import Endpoint
 from app.upstream.discovery import Facts
 from app.upstream.errors import UpstreamError
@@ -72,7 +72,7 @@ class Worker:
             return None
         # A server that can be asked knows better than any estimate. Of another, it might trim or babble.
         asks = self.quirks.tells_overflow and context == self.facts.context_length
-        tokens = request.least_tokens if asks else request.low_tokens
+        tokens = request.token_lower_bound if asks else request.low_token_estimate
         return Failure(Fault.NO_ROOM, context_length=context) if tokens > context else None
 
     def check_count(self, request: Request, prompt_tokens: int) -> None:
@@ -85,8 +85,8 @@ class Worker:
             context - 1 <= prompt_tokens <= context
             or (
                 self.quirks.trims_silently
-                and request.most_tokens > context
-                and prompt_tokens < request.least_tokens * 0.6
+                and request.high_token_estimate > context
+                and prompt_tokens < request.token_lower_bound * 0.6
             )
         ):
             raise UpstreamError(Failure(Fault.NO_ROOM))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.core.agreement import read_answer, read_question, similarity, with_number
+from app.agreement import read_answer, read_question, similarity, with_number
 
 CHOICE = "Which is a metal?\nA. Neon\nB. Zinc"
 QUESTIONS = [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from app.core.agreement import AGREEMENT_THRESHOLD, read_answer, read_question, similarity
+from app.agreement import AGREEMENT_THRESHOLD, read_answer, read_question, similarity
 
 KINDS = tomllib.loads(Path(__file__).with_name("cases.toml").read_text(encoding="utf-8"))
 

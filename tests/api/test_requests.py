@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.api.formats.chat import ChatExchange
-from app.core.limits import MAX_BODY_BYTES
+from app.chat.limits import MAX_BODY_BYTES
 from tests.support.gateway import CHAT, QUESTION, SHELL
 from tests.support.generators import json_values
 from tests.support.scripts import says
@@ -134,5 +134,5 @@ messages = st.fixed_dictionaries(
 def test_any_body_is_a_request_or_a_clear_refusal(messages, fields):
     with contextlib.suppress(ValueError):
         request = ChatExchange(json.dumps({"model": "m", "messages": messages, **fields}).encode()).request
-        assert request.least_tokens <= request.likely_tokens and request.most_tokens > 0
+        assert request.token_lower_bound <= request.estimated_tokens and request.high_token_estimate > 0
         assert "system" not in [message["role"] for message in request.messages[1:]]

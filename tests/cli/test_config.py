@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from app.config.load import load_settings
-from app.config.schema import ConfigError, MeshSettings, Server
+from app.config.server import Server
+from app.config.settings import MeshSettings
+from app.config.values import ConfigError
 from tests.support.scripts import says
 from tests.support.upstream import Upstream
 

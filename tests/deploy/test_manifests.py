@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from app.config.load import load_settings
-from app.config.schema import ConfigError
+from app.config.values import ConfigError
 from tests.deploy.rig import DEPLOY, ROOT, free_port
 from tests.support.programs import require
 from tests.support.scripts import says

@@ -7,7 +7,7 @@ import pytest
 from redis.asyncio import Redis
 
 from app.board.shared import SharedBoard
-from app.config.schema import ConfigError
+from app.config.values import ConfigError
 from tests.deploy.rig import ADMIN, ALICE, BOB, RedisServer, free_port, next_event
 from tests.support.gateway import eventually
 from tests.support.scripts import says

@@ -288,4 +288,4 @@ def test_any_json_gives_a_request_or_a_value_error(wire, data):
     except ValueError:
         return
     assert msgspec.json.decode(request.encoded_messages) == request.messages != []
-    assert request.most_tokens >= request.least_tokens
+    assert request.high_token_estimate >= request.token_lower_bound

@@ -1,6 +1,6 @@
 """Every way in which an upstream fails. Where one writes text, it is a wrong answer that must never ship."""
 
-from app.core.limits import MAX_EVENT_BYTES, MAX_REPLY_CHARS
+from app.chat.limits import MAX_EVENT_BYTES, MAX_REPLY_CHARS
 from tests.support.scripts import (
     DONE,
     HANG,

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from app.api.factory import create_app
 from app.api.server import Server, listen, url_of
-from app.config.schema import Settings
+from app.config.settings import Settings
 from app.engine.gateway import Gateway
 from app.upstream.client import Client
 

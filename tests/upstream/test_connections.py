@@ -6,7 +6,7 @@ import socket
 import httpx
 import openai
 
-from app.config.schema import Settings
+from app.config.settings import Settings
 from tests.support.gateway import CHAT, QUESTION, eventually, on_socket
 from tests.support.scripts import HANG, RESET, Script, hangs, says, streams
 

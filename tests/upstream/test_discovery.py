@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.config.schema import Upstream as UpstreamSettings
-from app.core.reply import Fault
+from app.chat.reply import Fault
+from app.config.upstream import Upstream as UpstreamSettings
 from app.upstream.client import Client, Endpoint
 from app.upstream.discovery import Facts, facts_for, list_models
 from app.upstream.errors import UpstreamError
@@ -264,7 +264,7 @@ async def test_a_number_that_is_no_count_is_unknown(junk):
 
 KEYS = """owned_by meta n_ctx n_params supported_parameters chat_template_caps supports_tools models name key
 context_length model_info general.parameter_count capabilities parameters remote_host params_string config
-loaded_instances""".split()  # noqa: SIM905
+loaded_instances""".split()
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.sampled_from(["one", "library", "llamacpp", "0B", 0.5]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=6),

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.core.reply import Reply, ToolCall
-from app.core.tools.guard import NO_TOOLS
-from app.core.visible import Splitter
+from app.chat.reply import Reply, ToolCall
+from app.chat.thinking import Splitter
+from app.chat.tools.guard import NO_TOOLS
 from app.upstream.draft import Draft
 from app.upstream.errors import UpstreamError, from_response
 from app.upstream.sse import EventParser

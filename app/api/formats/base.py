@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal
 import msgspec
 from msgspec import Struct
 
-from app.core.history import as_object
-from app.core.reply import ToolCall
-from app.core.report import Report
-from app.core.request import Request
+from app.chat.history import as_object
+from app.chat.reply import ToolCall
+from app.chat.request import Request
+from app.decision.report import Report
 from app.errors import GatewayError
 from app.record import Shipped
 

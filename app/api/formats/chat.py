@@ -5,9 +5,9 @@ from functools import cached_property
 import msgspec
 
 from app.api.formats.base import Exchange, Json, encode
-from app.core.reply import Reply
-from app.core.report import Report
-from app.core.request import ChatBody, Request
+from app.chat.reply import Reply
+from app.chat.request import ChatBody, Request
+from app.decision.report import Report
 from app.errors import GatewayError
 from app.record import Shipped, message_of
 

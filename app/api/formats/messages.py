@@ -4,10 +4,10 @@ import msgspec
 
 from app.api.formats.base import BlockExchange, BlockKind, Json, arguments_of, named_event
 from app.api.formats.messages_request import MessagesBody, translate
-from app.core.history import as_object
-from app.core.reply import ToolCall
-from app.core.report import Report
-from app.core.request import Request
+from app.chat.history import as_object
+from app.chat.reply import ToolCall
+from app.chat.request import Request
+from app.decision.report import Report
 from app.errors import GatewayError
 from app.record import Shipped
 
@@ -49,7 +49,7 @@ class MessagesExchange(BlockExchange):
         return {"type": "error", "error": {"type": kind, "message": error.message, "code": error.code}}
 
     def open(self) -> bytes:
-        usage = {"input_tokens": self.request.likely_tokens, "output_tokens": 0}
+        usage = {"input_tokens": self.request.estimated_tokens, "output_tokens": 0}
         message: Json = self._message() | {
             "content": [],
             "stop_reason": None,

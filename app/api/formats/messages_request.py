@@ -18,8 +18,8 @@ from app.api.formats.translate import (
     refuse_fields,
     text_part,
 )
-from app.core.limits import InvalidRequestError, check_nesting
-from app.core.request import Request
+from app.chat.limits import InvalidRequestError, check_nesting
+from app.chat.request import Request
 
 
 class _Block(Struct):

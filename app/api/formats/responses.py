@@ -7,9 +7,9 @@ import msgspec
 from app.api.formats.base import BlockExchange, BlockKind, Json, arguments_of, named_event
 from app.api.formats.responses_request import CUSTOM_ARGUMENT, TOOL_SEARCH, ResponsesBody, translate
 from app.api.formats.translate import given
-from app.core.reply import ToolCall, Usage
-from app.core.report import Report
-from app.core.request import Request
+from app.chat.reply import ToolCall, Usage
+from app.chat.request import Request
+from app.decision.report import Report
 from app.errors import GatewayError
 from app.record import Shipped
 

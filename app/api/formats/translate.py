@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from app.api.formats.base import Json
-from app.core.limits import InvalidRequestError
+from app.chat.limits import InvalidRequestError
 
 # Checked before translation, so that an error names the caller's own field.
 TokenCap = Annotated[int, Meta(ge=0, le=2**31)]

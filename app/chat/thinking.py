@@ -1,0 +1,101 @@
+"""Splits a reply's content, as it arrives, into reasoning and text that may be shown."""
+
+import re
+from enum import Enum, auto
+
+from app.chat.tools.guard import Toolbox
+from app.chat.tools.written import could_be_call
+
+_OPEN, _CLOSE = "<think>", "</think>"
+# A closing tag alone ends reasoning that the chat template opened. Quoted or mid-sentence, it is only text.
+_BARE_CLOSE = re.compile(r"(?<![`'\" ])</think>|</think>(?=\n)")
+
+
+class _Stage(Enum):
+    OPENING = auto()
+    THINKING = auto()
+    HELD = auto()
+    SHOWING = auto()
+
+
+class Splitter:
+    """`reasoning` and `text` only grow until `finish`, so a relay can read them from where it stopped."""
+
+    def __init__(self, toolbox: Toolbox, *, opens_in_thought: bool = False, verbatim: bool = False) -> None:
+        self.reasoning: list[str] = []
+        self.text: list[str] = []
+        self.opened_in_thought = False
+        """Whether the reply closed reasoning that it never opened; known after `finish`."""
+        self._toolbox = toolbox
+        self._stage = _Stage.SHOWING if verbatim else _Stage.OPENING
+        self._expects_bare_close = opens_in_thought and not verbatim
+        self._settled = verbatim
+        """Where reasoning ends is known, so a later closing tag is text."""
+        self._closed_tag = False
+        self._pending = ""
+        self._held: list[str] = []
+
+    def add_reasoning(self, reasoning: str) -> None:
+        """Reasoning that the server has already set apart."""
+        self.reasoning.append(reasoning)
+        self._settled, self._expects_bare_close = True, False
+
+    def add_content(self, content: str) -> None:
+        if self._stage is _Stage.SHOWING:
+            self.text.append(content)
+        elif self._stage is _Stage.HELD:
+            self._held.append(content)
+        elif self._stage is _Stage.THINKING:
+            self._think(self._pending + content)
+        elif self._pending or not content.isspace():
+            self._open(self._pending + content)
+        else:
+            self._held.append(content)
+
+    def _open(self, start: str) -> None:
+        self._pending, body = start, start.lstrip()
+        if body.startswith(_OPEN):
+            self._held, self._expects_bare_close = [], False
+            self._stage = _Stage.THINKING
+            self._think(body.removeprefix(_OPEN))
+        elif _OPEN.startswith(body):
+            return
+        elif self._expects_bare_close:
+            self._stage = _Stage.THINKING
+            self._think(start)
+        elif (call := bool(self._toolbox.tools) and could_be_call(body, self._toolbox)) is not None:
+            # The blank lines after a closing tag belong to the tag.
+            start = body if self._closed_tag else "".join(self._held) + start
+            self._pending, self._held = "", []
+            self._stage = _Stage.HELD if call else _Stage.SHOWING
+            self.add_content(start)
+
+    def _think(self, content: str) -> None:
+        thought, closed, rest = content.partition(_CLOSE)
+        if not closed:
+            keep = len(_CLOSE) - 1  # the tag may be split between chunks
+            thought, self._pending = content[:-keep], content[-keep:]
+        if thought:
+            self.reasoning.append(thought)
+        if closed:
+            self.opened_in_thought = self._expects_bare_close
+            self._stage, self._pending, self._held = _Stage.OPENING, "", []
+            self._settled, self._closed_tag, self._expects_bare_close = True, True, False
+            if rest:
+                self.add_content(rest)
+
+    def finish(self, *, cut_off: bool, shown: bool) -> tuple[str, str]:
+        """The whole reasoning and text. `shown` says that the caller has already seen some of the text."""
+        reasoning, text = "".join(self.reasoning), "".join(self.text + self._held)
+        if self._stage is _Stage.THINKING:
+            if self._expects_bare_close and not cut_off:
+                return "", text + reasoning + self._pending  # it did not think after all
+            self.opened_in_thought = self._expects_bare_close
+            return reasoning + self._pending, ""
+        text = (text + self._pending).lstrip() if self._closed_tag else text + self._pending
+        close = None if self._settled or _CLOSE not in text else _BARE_CLOSE.search(text)
+        if close and _OPEN not in (thought := text[: close.start()]) and thought.count("```") % 2 == 0:
+            self.opened_in_thought = True
+            if not shown:
+                return thought, text[close.end() :].lstrip()
+        return reasoning, text

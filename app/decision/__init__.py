@@ -1,0 +1,1 @@
+"""Every decision of a turn, as pure functions of what has arrived and what time it is."""

@@ -1,0 +1,24 @@
+"""The most confident answer."""
+
+from app.decision import waiting
+from app.decision.seat import Seat
+from app.decision.steps import Decision, Ship
+from app.decision.strategies.base import Strategy
+from app.decision.turn import Turn
+
+
+class Confidence(Strategy):
+    gated = True
+    wants_logprobs = True
+
+    def propose(self, turn: Turn) -> tuple[Ship, float]:
+        leader = most_confident(turn, turn.tally.voters)
+        return Ship(leader, Decision.CONFIDENCE), waiting.grace_ends_at(turn, leader, lambda _: True)
+
+    def ship_sure_winner(self, turn: Turn, seat: Seat) -> Ship:
+        return Ship(seat, Decision.CONFIDENCE)
+
+
+def most_confident(turn: Turn, among: list[Seat]) -> Seat:
+    # Workers that report no confidence all tie, and then the vote is the best evidence left.
+    return turn.tally.best(lambda seat: (seat.vote.confidence, len(turn.tally.backers(seat))), among)
