@@ -15,9 +15,9 @@ LAYERS = [
     *"tables batch evaluation demo cli".split(),
 ]
 PURE = """
-    abc array ast bisect collections contextlib copy dataclasses decimal difflib enum fractions functools hashlib
-    heapq html itertools json keyword math operator re shlex statistics string typing unicodedata urllib.parse
-    collections.abc jsonschema_rs msgspec pydantic Stemmer text_to_num
+    abc array ast bisect collections contextlib copy dataclasses decimal difflib enum fractions functools
+    hashlib heapq html itertools json keyword math operator re shlex statistics string typing unicodedata
+    urllib.parse collections.abc jsonschema_rs msgspec pydantic Stemmer text_to_num
 """.split()
 
 

@@ -18,6 +18,7 @@ class Server(Section):
     api_keys: Keys = Field(default=[], repr=False)
     admin_keys: Keys = Field(default=[], repr=False)
     max_turns: int = Field(default=4096, ge=1)
+    max_memory_mb: int = Field(default=1024, ge=1)
     result_ttl: Annotated[Seconds, Field(gt=0)] = 30
     redis_url: str | None = Field(default=None, repr=False)
     # Under the 30 s that Kubernetes allows by default before it kills.

@@ -15,6 +15,14 @@ from app.decision.policy import AnyCase
 from app.pool.tiers import Tier
 
 
+class Price(Section):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cached_input: float | None = Field(default=None, ge=0)
+
+
 class Upstream(Section):
     base_url: str
     model: Name | None = None
@@ -25,7 +33,8 @@ class Upstream(Section):
     weight: float = Field(default=1.0, gt=0, le=1e9)
     context_length: int | None = Field(default=None, ge=1)
     max_concurrency: int | None = Field(default=None, ge=1)
-    extra_body: dict[str, Any] = {}
+    extra_body: dict[str, Any] = Field(default_factory=dict)
+    price: Price | None = None
 
     @field_validator("base_url")
     @classmethod
