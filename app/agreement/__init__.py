@@ -5,18 +5,32 @@ Everything here is pure, takes time linear in the text, and leans towards disagr
 false agreement hides dissent.
 """
 
-from app.agreement.comparison import similarity
-from app.agreement.model import AGREEMENT_THRESHOLD, Answer, Question
-from app.agreement.question import read_question
-from app.agreement.reading import read_answer
+from app.agreement.comparison import compare, likeness, similarity
+from app.agreement.fields import compare_fields, with_fields
+from app.agreement.judge import JUDGE_PARAMS, TRIAL_PAIRS, judge_messages, read_verdict
+from app.agreement.model import AGREEMENT_THRESHOLD, Agreement, Answer, Field, Question
+from app.agreement.question import read_conversation, read_question
+from app.agreement.reading import MAX_SHORT_CHARS, read_answer
 from app.agreement.structured import with_number
 
 __all__ = [
     "AGREEMENT_THRESHOLD",
+    "JUDGE_PARAMS",
+    "MAX_SHORT_CHARS",
+    "TRIAL_PAIRS",
+    "Agreement",
     "Answer",
+    "Field",
     "Question",
+    "compare",
+    "compare_fields",
+    "judge_messages",
+    "likeness",
     "read_answer",
+    "read_conversation",
     "read_question",
+    "read_verdict",
     "similarity",
+    "with_fields",
     "with_number",
 ]

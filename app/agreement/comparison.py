@@ -3,9 +3,19 @@
 from app.agreement.code import Code
 from app.agreement.dates import Moment
 from app.agreement.fact import Fact
-from app.agreement.model import Answer, Claim, Exact
+from app.agreement.model import AGREEMENT_THRESHOLD, Agreement, Answer, Claim, Exact
 from app.agreement.prose import Prose
 from app.agreement.quantities import Quantity
+
+
+def compare(a: Answer, b: Answer) -> Agreement:
+    if a.reply != b.reply and (isinstance(a.claim, Prose) or isinstance(b.claim, Prose)):
+        return Agreement.UNSURE
+    return Agreement.SAME if similarity(a, b) >= AGREEMENT_THRESHOLD else Agreement.DIFFERENT
+
+
+def likeness(a: Answer, b: Answer) -> float:
+    return similarity(a, b)
 
 
 def similarity(a: Answer, b: Answer) -> float:

@@ -1,12 +1,19 @@
 """The values that the readers pass around."""
 
+from collections.abc import Hashable
 from enum import Enum, auto
-from typing import Self
+from typing import Any, Self
 
 from msgspec import Struct
 
 # Replies agree from here up, so that the default dissent threshold of 0.4 is the same line.
 AGREEMENT_THRESHOLD = 0.6
+
+
+class Agreement(Enum):
+    SAME = "same"
+    DIFFERENT = "different"
+    UNSURE = "unsure"
 
 
 class Wants(Enum):
@@ -45,6 +52,16 @@ class Question(Struct, frozen=True):
     wants_working: bool  # it says to go step by step
     ordered: bool  # the order of a list is part of the answer
     decimal_comma: bool  # written in a language where 1.000 is a thousand
+    labels: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    schema: dict[str, Any] | None = None
+
+
+class Field(Struct, frozen=True):
+    """One field of a JSON reply that takes part in the vote."""
+
+    value: Any
+    key: str
 
 
 class Claim(Struct, frozen=True):
@@ -78,3 +95,7 @@ class Answer(Struct, frozen=True):
     confidence: float | None = None
     claim: Claim | None = None
     reply: str = ""
+    specificity: float = 0
+    unit: Hashable = None
+    fields: dict[str, Field] | None = None
+    lacks_vote_on: bool = False

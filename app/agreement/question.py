@@ -1,5 +1,10 @@
 """Reads a question: what sort of answer it wants, and which words a reply would merely be repeating."""
 
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import structs
+
 from app.agreement.alternatives import OR_WORDS, find_alternatives
 from app.agreement.lexicon import (
     ENGLISH_GRAMMAR,
@@ -15,6 +20,7 @@ from app.agreement.number_words import NUMBER_WORDS, with_digits
 from app.agreement.options import find_options
 from app.agreement.patterns import pattern
 from app.agreement.text import WINDOW, both_ends, clean, fold, sentences, stem, terms, words
+from app.chat.history import Message, question_of
 
 # An agent may send a megabyte. The question stands at its start or, more often, at its end. Both are guesses.
 _HEAD, _TAIL = 1000, 4000
@@ -79,6 +85,17 @@ _VAGUE = (Wants.THING, Wants.UNKNOWN, Wants.MAYBE_VERDICT)
 _NUMBER_TERMS = frozenset(map(stem, NUMBER_WORDS))
 _ENGLISH = ENGLISH_GRAMMAR | FILLER
 _EUROPEAN = STOP_WORDS | FALSE_FRIENDS
+
+
+def read_conversation(
+    messages: list[Message],
+    *,
+    labels: Sequence[str] = (),
+    vote_on: Sequence[str] = (),
+    schema: dict[str, Any] | None = None,
+) -> Question:
+    question = read_question(question_of(messages), vote_on[0] if len(vote_on) == 1 else None)
+    return structs.replace(question, labels=tuple(labels), fields=tuple(vote_on), schema=schema)
 
 
 def read_question(text: str, vote_on: str | None = None) -> Question:

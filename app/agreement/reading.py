@@ -5,6 +5,7 @@ from app.agreement.dates import Moment
 from app.agreement.doubt import is_doubtful, is_off_format
 from app.agreement.evasion import without_evasion
 from app.agreement.fact import Fact
+from app.agreement.fields import read_fields
 from app.agreement.lexicon import ENGLISH_GRAMMAR
 from app.agreement.model import Answer, Claim, Exact, Question, Wants
 from app.agreement.patterns import pattern
@@ -32,7 +33,11 @@ def read_answer(question: Question, reply: str) -> Answer:
     if document and document.data is None and stated_answer(reply):
         document = None  # it gave up on JSON halfway and answered in prose
     claim = _read_document(question, document, len(reply)) if document else _read_plain(question, reply)
+    fields = read_fields(question, document.data) if document and isinstance(document.data, dict) else None
     return Answer(
+        fields=fields,
+        lacks_vote_on=bool(question.fields) and not fields,
+        unit=claim.unit if isinstance(claim, Quantity) else None,
         short=_shorten(claim.short if claim else reply),
         found=claim is not None and _is_of_the_kind_asked(question, claim),
         doubtful=is_doubtful(question, reply, claim, document),
