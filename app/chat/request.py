@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from app.chat.history import Message, normalise, question_of, since_last_answer, text_of
 from app.chat.limits import MAX_CHOICES, InvalidRequestError, check_nesting
+from app.chat.output_format import read_output_format
 from app.chat.tools.guard import open_toolbox
 
 # English runs at 4 to 4.7 characters a token in today's tokenizers; code and other languages at fewer.
@@ -93,6 +94,7 @@ class Request:
             # vLLM and OpenAI refuse these without tools, and Codex sends them with an empty list.
             for key in _ONLY_WITH_TOOLS:
                 self.params.pop(key, None)
+        self.output_format = read_output_format(head.response_format)
         formatted = head.response_format is not None and head.response_format.get("type") != "text"
         self.structured = formatted or bool(self.toolbox.tools)
 

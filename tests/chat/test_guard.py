@@ -6,7 +6,7 @@ from hypothesis import given
 
 from app.chat.limits import InvalidRequestError
 from app.chat.reply import ToolCall
-from app.chat.tools.guard import call_key, open_toolbox
+from app.chat.tools.guard import NO_TOOLS, open_toolbox
 from tests.support.generators import json_values
 
 
@@ -17,13 +17,26 @@ def admits(schema, arguments):
 
 def test_calls_agree_on_exact_arguments_in_any_key_order():
     def key(arguments):
-        return call_key(ToolCall("f", arguments))
+        return NO_TOOLS.vote_key(ToolCall("f", arguments))
 
     assert key('{"a": 1, "b": {"x": [1, 2], "y": "é"}}') == key('{"b":{"y":"\\u00e9","x":[1,2.0]},"a":1}')
     assert (
         len({key(f'{{"a": {value}}}') for value in ("1", '"1"', "true", '"x"', '"X"', "[1, 2]", "[2, 1]")})
         == 7
     )
+
+
+def test_calls_agree_without_their_defaults_and_ignored_arguments():
+    page = {"properties": {"size": {"default": 10.0}}}
+    properties = {"all": {"default": False}, "pages": {"items": {"anyOf": [{"$ref": "#/$defs/page"}, {}]}}}
+    tools = [{"function": {"name": "f", "parameters": {"properties": properties, "$defs": {"page": page}}}}]
+    toolbox = open_toolbox(json.dumps(tools).encode(), None)
+
+    def key(**arguments):
+        return toolbox.vote_key(ToolCall("f", json.dumps(arguments)), ignore=["why"])
+
+    assert key(pages=[{}]) == key(all=False, pages=[{"size": 10}], why="to see") == 'f({"pages":[{}]})'
+    assert len({key(), key(all=True), key(all=0), key(pages=[{"size": 9}]), key(pages=[{"why": 1}])}) == 5
 
 
 def test_local_references_are_followed_to_any_depth():

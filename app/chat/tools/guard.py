@@ -1,6 +1,6 @@
 """The tool guard: a call must name an offered tool, fit its schema and respect `tool_choice`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from app.chat.limits import MAX_TOOLS, MAX_TOOLS_BYTES, InvalidRequestError, check_nesting
 from app.chat.reply import ToolCall
-from app.chat.tools.schema import Schema, schema_for
+from app.chat.tools.schema import Schema, canonical, schema_for
 
 
 class _Function(Struct):
@@ -37,6 +37,18 @@ class Toolbox(Struct, frozen=True):
         calls = [call if call.arguments.strip() else structs.replace(call, arguments="{}") for call in calls]
         return tuple(calls) if calls and all(map(self._passes, calls)) else None
 
+    def vote_key(self, call: ToolCall, ignore: Collection[str] = ()) -> str:
+        """Equal for admitted calls that do the same thing.
+
+        They may differ in key order, in `1` against `1.0`, in the arguments named in `ignore`, and in
+        whether they spell out a default.
+        """
+        given = msgspec.json.decode(call.arguments, type=dict[str, Any])
+        arguments = {name: value for name, value in given.items() if name not in ignore}
+        if schema := self.tools.get(call.name):
+            arguments = schema.without_defaults(arguments)
+        return f"{call.name}({canonical(arguments)})"
+
     def _passes(self, call: ToolCall) -> bool:
         schema = self.tools.get(call.name)
         if schema is None or (self.allowed is not None and call.name not in self.allowed):
@@ -53,14 +65,7 @@ NO_TOOLS = Toolbox({})
 
 def call_key(call: ToolCall) -> str:
     """Equal for admitted calls that differ only in key order, spacing, or `1` against `1.0`."""
-    return f"{call.name}({msgspec.json.encode(_CANONICAL.decode(call.arguments), order='sorted').decode()})"
-
-
-def _whole_if_exact(text: str) -> int | float:
-    return int(number) if (number := float(text)).is_integer() else number
-
-
-_CANONICAL = msgspec.json.Decoder(float_hook=_whole_if_exact)
+    return NO_TOOLS.vote_key(call)
 
 
 def open_toolbox(encoded_tools: bytes, tool_choice: Any) -> Toolbox:

@@ -33,12 +33,34 @@ class Schema:
         if self._widest > MAX_SCHEMA_STEPS:
             raise InvalidRequestError(f"checking its schema would pass the limit of {MAX_SCHEMA_STEPS} steps")
 
-    def accepts(self, arguments: dict[str, Any], size: int) -> bool:
+    def accepts(self, arguments: Any, size: int) -> bool:
         if nesting(arguments) > MAX_NESTING or max(self._nodes, self._widest) * size > _MAX_WORK:
             return False
         if self._referring and self._most_steps([self._root], arguments) > MAX_CALL_STEPS:
             return False
         return self._is_valid(arguments)
+
+    def without_defaults(self, value: Any, node: Node | None = None) -> Any:
+        """The value, less each property at any depth that only repeats its default."""
+        node = self._root if node is None else node
+        if isinstance(value, list) and (items := self._keyword(node, "items")):
+            return [self.without_defaults(item, items) for item in value]
+        if not isinstance(value, dict) or not (properties := self._keyword(node, "properties")):
+            return value
+        kept = {}
+        for name, inner in value.items():
+            if not isinstance(described := properties.get(name), dict):
+                kept[name] = inner
+            elif "default" not in described or canonical(described["default"]) != canonical(inner):
+                kept[name] = self.without_defaults(inner, described)
+        return kept
+
+    def _keyword(self, node: Node, keyword: str) -> Node | None:
+        """It may lie behind a reference, or in the one branch of an optional value, as pydantic writes it."""
+        options = [node, *schemas(node.get("anyOf")), *schemas(node.get("allOf"))]
+        options += [target for each in options for target in schemas(target_of(each, self._root))]
+        found = [option[keyword] for option in options if isinstance(option.get(keyword), dict)]
+        return found[0] if len(found) == 1 else None
 
     def takes_text(self, parameter: str) -> bool:
         """Whether a bare value for this parameter is a string, even if it looks like JSON."""
@@ -97,6 +119,18 @@ class Schema:
             raise InvalidRequestError(f"its schema holds more than the limit of {MAX_PATTERNS} patterns")
         if any(len(pattern) > MAX_PATTERN_CHARS for pattern in patterns):
             raise InvalidRequestError(f"a pattern is over the limit of {MAX_PATTERN_CHARS} characters")
+
+
+def _whole_if_exact(text: str) -> int | float:
+    return int(number) if (number := float(text)).is_integer() else number
+
+
+_WHOLE_NUMBERS = msgspec.json.Decoder(float_hook=_whole_if_exact)
+
+
+def canonical(value: Any) -> str:
+    """JSON that is equal for values that differ only in key order, or `1` against `1.0`."""
+    return msgspec.json.encode(_WHOLE_NUMBERS.decode(msgspec.json.encode(value)), order="sorted").decode()
 
 
 # Agents send the same schemas with every request. Very large ones are rare, and are not kept.
