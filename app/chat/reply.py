@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 
 class ToolCall(Struct, frozen=True):
@@ -20,6 +20,13 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     total_tokens: int
     prompt_tokens_details: dict[str, Any] | None = None
     completion_tokens_details: dict[str, Any] | None = None
+    cost: float | None = None
+    """In US dollars, where the upstream reports it, as OpenRouter does."""
+
+    @property
+    def counts(self) -> "Usage":
+        """What a caller's `usage` shows. One call's cost would be taken for the whole turn's."""
+        return self if self.cost is None else structs.replace(self, cost=None)
 
 
 class Reply(Struct, frozen=True):
@@ -32,6 +39,8 @@ class Reply(Struct, frozen=True):
     reasoning_details: tuple[Any, ...] = ()
     alternatives: tuple["Reply", ...] = ()
     """The further choices of a direct call with `n` above 1."""
+    annotations: tuple[dict[str, Any], ...] = ()
+    """Citations, in chat's form. Their offsets point into `text`."""
 
     @property
     def cut_off(self) -> bool:
@@ -62,6 +71,7 @@ class Fault(StrEnum):
     CRASHED = "crashed"
     EMPTY = "empty"
     BAD_TOOL_CALL = "bad_tool_call"
+    BAD_FORMAT = "bad_format"
 
 
 UNFIT = (Fault.NO_ROOM, Fault.NO_TOOLS, Fault.NO_IMAGES)
@@ -74,3 +84,5 @@ class Failure(Struct, frozen=True):
     """The upstream's words. They may quote the prompt, so they reach only that prompt's caller, in a 400."""
     retry_after_s: float | None = None
     context_length: int | None = None
+    reason: str = ""
+    """What went wrong, with nothing that a caller wrote and no secret: for the log and for `check`."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Sequence
 
 from msgspec import structs
 
@@ -32,9 +33,17 @@ class Call:
         *,
         logprobs: bool = False,
         verbatim: bool = False,
+        reasoning: bool = True,
         via: str = "",
+        trace_headers: Sequence[tuple[bytes, bytes]] = (),
     ) -> None:
-        """With `verbatim`, inline reasoning and calls written as text are left in the content."""
+        """With `verbatim`, inline reasoning and calls written as text are left in the content.
+
+        `reasoning=False` turns reasoning off, where the server allows that.
+        """
+        self.adaptations: list[str] = []
+        """What had to change before the server took the request, such as "temperature left out"."""
+        self._reasoning, self._trace_headers = reasoning, trace_headers
         self.worker = worker
         self.sent = False
         """It got past the worker's queue."""
@@ -53,6 +62,19 @@ class Call:
         """As the server reports it, or else an estimate."""
         prompt, completion = self._request.estimated_tokens, -(-self.draft.chars // CHARS_PER_TOKEN)
         return self.draft.usage or Usage(prompt, completion, prompt + completion)
+
+    @property
+    def usage_is_estimated(self) -> bool:
+        return self.draft.usage is None
+
+    @property
+    def held_bytes(self) -> int:
+        """About how much memory the reply takes so far."""
+        return self.draft.chars
+
+    def remember(self, shipped: Reply) -> None:
+        """Keep the state that this worker will want back with its calls, by the ids that the caller got."""
+        self.worker.memory.keep(shipped, with_reasoning=self.worker.quirks.wants_reasoning)
 
     async def run(self, on_read: OnRead) -> Reply | Failure:
         """`on_read` is awaited after each read from the server, and on leaving the worker's queue."""
@@ -88,7 +110,9 @@ class Call:
         body = encode_body(request, worker, quirks, cap, self._logprobs)
         for adaptations_left in range(_MAX_ADAPTATIONS, -1, -1):
             try:
-                response = await self._client.open(worker.endpoint, worker.endpoint.chat, body, self._via)
+                response = await self._client.open(
+                    worker.endpoint, worker.endpoint.chat, body, self._via, self._trace_headers
+                )
                 if quirks is not known:
                     # At once, since the call may be cancelled; by field, since discovery goes on meanwhile.
                     worker.quirks, known = with_changes(worker.quirks, known, quirks), quirks

@@ -1,7 +1,7 @@
 """HTTP to model servers, with every network error turned into one `UpstreamError`."""
 
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Any, cast
 from urllib.request import getproxies, proxy_bypass
 
@@ -26,6 +26,8 @@ NETWORK_ERRORS = (httpx.TransportError, aiohttp.ClientError, HttpProcessingError
 _EXTENSIONS = {"timeout": {"connect": 10.0}}
 _POOL = httpx.Limits(max_connections=None, keepalive_expiry=30)
 _ERROR_BYTES = 65_536
+# OpenAI's largest batch, 2,048 vectors of 3,072 numbers, is 34 MB in base64 and about 130 MB as decimals.
+MAX_EMBEDDINGS_BYTES = 160 * 2**20
 
 
 class Endpoint:
@@ -75,10 +77,16 @@ class Client:
         return self._transports[proxy]
 
     async def open(
-        self, endpoint: Endpoint, url: httpx.URL, body: bytes | None, via: str = ""
+        self,
+        endpoint: Endpoint,
+        url: httpx.URL,
+        body: bytes | None,
+        via: str = "",
+        trace_headers: Sequence[tuple[bytes, bytes]] = (),
     ) -> httpx.Response:
         """A 200 response whose body is unread. The caller closes it."""
         headers = [*endpoint.headers, (VIA_HEADER.encode(), f"{via} {self.id}".lstrip().encode())]
+        headers += trace_headers
         method = "GET" if body is None else "POST"
         request = httpx.Request(method, url, headers=headers, content=body, extensions=_EXTENSIONS)
         try:
@@ -96,6 +104,19 @@ class Client:
             return msgspec.json.decode(await _read(response, MAX_EVENT_BYTES))
         except (ValueError, RecursionError) as error:
             raise UpstreamError(Failure(Fault.MALFORMED)) from error
+
+    async def embed(
+        self,
+        endpoint: Endpoint,
+        body: bytes,
+        via: str = "",
+        trace_headers: Sequence[tuple[bytes, bytes]] = (),
+    ) -> bytes:
+        """The body of a 200 from the server's `/embeddings`. Anything else is an `UpstreamError`."""
+        response = await self.open(endpoint, endpoint.api("/embeddings"), body, via, trace_headers)
+        if len(answer := await _read(response, MAX_EMBEDDINGS_BYTES)) > MAX_EMBEDDINGS_BYTES:
+            raise UpstreamError(Failure(Fault.OVERSIZED))
+        return answer
 
     async def close(self) -> None:
         for transport in self._transports.values():

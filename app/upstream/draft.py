@@ -57,6 +57,7 @@ class _Usage(Struct, gc=False):
     completion_tokens: int | None = None
     prompt_tokens_details: dict[str, Any] | None = None
     completion_tokens_details: dict[str, Any] | None = None
+    cost: Any = None
 
 
 class _Chunk(Struct, gc=False):
@@ -218,8 +219,9 @@ class Draft:
     def _note_usage(self, usage: _Usage) -> None:
         prompt, completion = max(0, usage.prompt_tokens or 0), max(0, usage.completion_tokens or 0)
         if 0 < prompt + completion < 2**40:
+            cost = float(usage.cost) if type(usage.cost) in (int, float) and 0 <= usage.cost < 1e9 else None
             details = usage.prompt_tokens_details, usage.completion_tokens_details
-            self.usage = Usage(prompt, completion, prompt + completion, *details)
+            self.usage = Usage(prompt, completion, prompt + completion, *details, cost)
 
     def take(self) -> tuple[str, str]:
         """The reasoning and the text that have come since the last call."""

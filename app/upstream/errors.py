@@ -42,8 +42,10 @@ _REQUEST_AT_FAULT = re.compile(
 
 
 class UpstreamError(Exception):
-    def __init__(self, failure: Failure, wording: str = "") -> None:
+    def __init__(self, failure: Failure, wording: str = "", status: int | None = None) -> None:
         super().__init__(failure.fault)
+        self.status = status
+        """The server's HTTP status, if it sent one."""
         self.failure = failure
         self.wording = wording
         """The whole error as the server wrote it, in which to look for a quirk."""
@@ -81,7 +83,7 @@ def _classify(status: int, error: Any, retry_after_s: float | None) -> UpstreamE
         failure = refusal
     else:
         failure = Failure(Fault.UPSTREAM_ERROR, retry_after_s=retry_after_s if status == 503 else None)
-    return UpstreamError(failure, wording)
+    return UpstreamError(failure, wording, status)
 
 
 def _message(error: Any) -> str:
