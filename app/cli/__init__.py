@@ -4,6 +4,7 @@ import argparse
 import gc
 import importlib
 import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -71,7 +72,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # answers come in every script, and a pipe may be ASCII
     try:
-        return int(importlib.import_module(f"app.cli.{args.module}").run(args))
+        status = int(importlib.import_module(f"app.cli.{args.module}").run(args))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python flushes once more at exit, which must not fail.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141  # what a shell reports for a program that SIGPIPE ended
     except UserError as error:
         print(f"meshgate: {error}", file=sys.stderr)
         return 2
