@@ -42,7 +42,7 @@ class Run:
         self.turn = Turn(
             mesh.lineup, policy, now, traits=traits, obstacles=obstacles, track_record=mesh.track.scores
         )
-        examiner = Examiner(request.question, policy.vote_on, request.toolbox)
+        examiner = Examiner(request.question, next(iter(policy.vote_on), None), request.toolbox)
         self._crew = Crew(gateway.client, gateway.monitor, mesh, examiner, via)
         self._driver = Driver(self.turn, request, self._crew)
 

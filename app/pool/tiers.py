@@ -15,6 +15,8 @@ UNKNOWN_SIZE_B = 100
 UNKNOWN_LIGHT_SIZE_B = 8
 # Experts share their attention layers: Mixtral 8x7B has 47B parameters and 8x22B has 141B.
 EXPERT_SHARE = 0.85
+# A 3B model was measured to tell agreement from conflict. From 7B, more size is taken to add only delay.
+SMALLEST_JUDGE_B, AMPLE_JUDGE_B = 3, 7
 
 # No letter may touch the size, which rules out active parameters (A3B), "4bit" and versions (M2.5).
 # Gemma's "E4B" is the exception: it is the only size that those names give.
@@ -30,6 +32,8 @@ class Candidate(Struct, frozen=True):
     params_b: float
     tier: Tier | None = None
     weight: float = 1.0
+    price: float | None = None
+    """Dollars for a million tokens in and a million out, if that is known."""
 
 
 class Member(Struct, frozen=True):
@@ -39,6 +43,12 @@ class Member(Struct, frozen=True):
     weight: float
     rank: int
     """0 for the strong worker, then by falling strength."""
+    cheap: bool = False
+    """A cascade asks it first: it is small beside the strong worker, or costs less."""
+
+    @property
+    def small(self) -> bool:
+        return self.tier == "small"
 
 
 class Lineup(Struct, frozen=True):
@@ -75,8 +85,27 @@ def line_up(candidates: Sequence[Candidate]) -> Lineup:
     tiers = [candidate.tier or _tier(candidate.params_b, largest) for candidate in candidates]
     by_strength = sorted(range(len(candidates)), key=lambda i: (tiers[i] != "big", -candidates[i].params_b))
     ranks = {index: rank for rank, index in enumerate(by_strength)}
-    members = (Member(c.name, c.params_b, tiers[i], c.weight, ranks[i]) for i, c in enumerate(candidates))
-    return Lineup(tuple(members), has_gap=len(set(tiers)) == 2)
+    has_gap = len(set(tiers)) == 2
+    strong_price = candidates[by_strength[0]].price if candidates else None
+
+    def member(index: int, known: Candidate) -> Member:
+        # A strong worker of unknown price is a hosted one, so a free worker costs less.
+        costs_less = known.price == 0 if strong_price is None else _below(known.price, strong_price)
+        cheap = costs_less or (has_gap and tiers[index] == "small")
+        return Member(known.name, known.params_b, tiers[index], known.weight, ranks[index], cheap)
+
+    return Lineup(tuple(member(*each) for each in enumerate(candidates)), has_gap)
+
+
+def judges_among(members: Sequence[Member]) -> list[Member]:
+    """Those fit to judge agreement, best first: the smallest of ample size, then the largest of the rest."""
+    by_size = sorted(members, key=lambda member: member.params_b)
+    ample = [member for member in by_size if member.params_b >= AMPLE_JUDGE_B]
+    return ample + [m for m in reversed(by_size) if SMALLEST_JUDGE_B <= m.params_b < AMPLE_JUDGE_B]
+
+
+def _below(price: float | None, limit: float) -> bool:
+    return price is not None and price < limit
 
 
 def _tier(params_b: float, largest_b: float) -> Tier:
