@@ -5,18 +5,23 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, ValidationError
 
+from app.config.journal import JournalSettings
+from app.config.keys import NamedKey
 from app.config.server import Server
 from app.config.settings import MeshSettings, Settings
-from app.config.upstream import Upstream
+from app.config.upstream import Price, Upstream
 
 _SECTIONS: dict[str | int, type[BaseModel]] = {
     "server": Server,
     "upstreams": Upstream,
     "mesh": MeshSettings,
     "meshes": MeshSettings,
+    "journal": JournalSettings,
+    "keys": NamedKey,
 }
 _SHAPES: dict[tuple[str | int, ...], str] = {
     ("upstreams",): "write each upstream under [[upstreams]], with double brackets",
+    ("keys",): "write each key under [[keys]], with double brackets",
     ("meshes",): "write each mesh under [meshes.NAME]",
 }
 
@@ -43,7 +48,13 @@ def explain(error: ValidationError, within: tuple[str, ...] = ()) -> str:
 
 def _hint(path: tuple[str | int, ...]) -> str:
     key = str(path[-1])
-    homes = [name for name, section in _SECTIONS.items() if key in section.model_fields]
-    if homes:
-        return f"; it belongs under {'[[upstreams]]' if homes[0] == 'upstreams' else f'[{homes[0]}]'}"
-    return nearest(key, (_SECTIONS[path[0]] if len(path) > 1 else Settings).model_fields)
+    here = _SECTIONS[path[0]] if len(path) > 1 else Settings
+    if path[-2:-1] == ("price",):
+        return nearest(key, Price.model_fields)
+    # `model` under [[keys]] is a slip for `models`, though [[upstreams]] has a setting of that name.
+    if twins := {f"{key}s", key.removesuffix("s")} & here.model_fields.keys():
+        return nearest(key, twins)
+    for name, section in _SECTIONS.items():
+        if key in section.model_fields:
+            return f"; it belongs under {f'[[{name}]]' if name in ('upstreams', 'keys') else f'[{name}]'}"
+    return nearest(key, here.model_fields)

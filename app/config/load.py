@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsError
 
 from app.config.explain import explain, nearest
+from app.config.journal import SQLITE, JournalSettings
 from app.config.server import Server
 from app.config.settings import MeshSettings, Settings
 from app.config.upstream import Upstream
@@ -19,7 +20,9 @@ DEFAULT_FILE = Path("config.toml")
 
 
 def load_settings(path: Path | None = None, upstreams: Sequence[str] = (), **server_flags: Any) -> Settings:
-    stored = _read(path or DEFAULT_FILE) if path or DEFAULT_FILE.exists() else {}
+    file = path or DEFAULT_FILE
+    stored = _read(file) if path or file.exists() else {}
+    _anchor_paths(stored, file.absolute().parent)
     _check_variable_names()
 
     class Layered(Settings):
@@ -60,10 +63,25 @@ def _read(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path} is not valid TOML: {error}") from None
 
 
+def _anchor_paths(stored: dict[str, Any], folder: Path) -> None:
+    """A relative path in the file starts at the file's folder, wherever a command is run."""
+    match stored:
+        case {"journal": {"url": str(url)}} if url.startswith(SQLITE) and url != SQLITE:
+            stored["journal"]["url"] = f"{SQLITE}{folder / Path(url.removeprefix(SQLITE)).expanduser()}"
+    for upstream in upstreams if isinstance(upstreams := stored.get("upstreams"), list) else ():
+        match upstream:
+            case {"ca_file": str(name)}:
+                upstream["ca_file"] = str(folder / Path(name).expanduser())
+
+
 def _check_variable_names() -> None:
     """pydantic-settings passes over a name that it does not know, which would leave keys unset unnoticed."""
-    sections = {"server": Server.model_fields, "mesh": MeshSettings.model_fields}
-    valid = {f"meshgate_{name}__{key}" for name, keys in sections.items() for key in keys}
+    sections: dict[str, type[BaseModel]] = {
+        "server": Server,
+        "journal": JournalSettings,
+        "mesh": MeshSettings,
+    }
+    valid = {f"meshgate_{name}__{key}" for name, section in sections.items() for key in section.model_fields}
     near_misses = {name.replace("__", "_") for name in valid} | {"meshgate_api_keys", "meshgate_admin_keys"}
     for name, value in os.environ.items():
         prefix, _, rest = name.lower().partition("_")

@@ -1,14 +1,10 @@
 """The `[server]` section."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import (
-    Field,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, field_validator
 
-from app.config.values import Keys, Name, Section, is_loopback
+from app.config.values import Keys, Name, Section
 from app.decision.policy import Seconds
 
 
@@ -30,12 +26,3 @@ class Server(Section):
         if url and not url.startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("must start with redis://, rediss:// or unix://")
         return url or None
-
-    @model_validator(mode="after")
-    def _keys_beyond_loopback(self) -> Self:
-        if not self.api_keys and not is_loopback(self.host):
-            raise ValueError(
-                f"host {self.host!r} is open to other machines, so api_keys must be set "
-                "(in the file, or as MESHGATE_SERVER__API_KEYS)"
-            )
-        return self

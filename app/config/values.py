@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import os
 import re
 from collections import Counter
 from typing import Annotated, Any
@@ -48,8 +49,20 @@ def usable_key(key: str) -> str:
     return key
 
 
+def _holds_a_key(variable: str) -> str:
+    if os.environ.get(variable, "").strip():
+        usable_key(os.environ[variable])
+        return variable
+    # A key pasted here by mistake must not be printed.
+    if not variable.isidentifier() or (len(variable) > 24 and not variable.isupper()):
+        raise ValueError("must be the name of an environment variable, not the key itself")
+    raise ValueError(f"the environment variable {variable} is not set")
+
+
 Keys = Annotated[list[Annotated[str, AfterValidator(usable_key)]], NoDecode, BeforeValidator(listed)]
 Name = Annotated[str, Field(min_length=1)]
+KeyVariable = Annotated[Name, AfterValidator(_holds_a_key)]
+"""The name of an environment variable that holds a key."""
 
 
 class Section(BaseModel):

@@ -12,11 +12,14 @@ from tests.support.scripts import says
 from tests.support.upstream import Upstream
 
 UPSTREAM = '[[upstreams]]\nbase_url = "http://127.0.0.1:9/v1"\n'
+KEY = '[[keys]]\nname = "a"\nkey_env = "A_KEY"\n'
 
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("A_KEY", "sk-hush")
+    monkeypatch.delenv("MESHGATE_JOURNAL__URL", raising=False)
 
     def load(text, encoding="utf-8", **flags):
         Path("config.toml").write_bytes(text.encode(encoding))
@@ -45,6 +48,19 @@ def test_flags_win_over_the_environment_and_that_over_the_file(load, monkeypatch
     ]
     other = load(text).all_meshes["other"]
     assert (other.strategy, other.quorum, other.timeout) == ("cascade", 2, 9)
+
+
+def test_a_named_key_opens_the_gateway_to_other_machines_and_may_give_verdicts(load):
+    settings = load(f'{KEY}admin = true\nbudget_period = "Day"\n[mesh]\nreview_timeout = 5', host="0.0.0.0")
+    assert (settings.keys[0].secret, settings.keys[0].budget_period) == ("sk-hush", "day")
+    assert "sk-hush" not in repr(settings)
+
+
+def test_a_relative_path_starts_at_the_files_folder(load, tmp_path):
+    file = tmp_path / "etc/gateway.toml"
+    file.parent.mkdir()
+    file.write_text('[journal]\nurl = "sqlite:///turns.db"')
+    assert load_settings(file).journal.url == f"sqlite:///{tmp_path}/etc/turns.db"
 
 
 def test_windows_files_and_any_case(load):
@@ -101,6 +117,19 @@ def test_base_urls(load, typed, base):
         (f'{UPSTREAM}api_key = "sk-hush"', "did you mean 'api_key_env'?"),
         ('[[upstreams]]\nbase_url = "http://u:sk-hush@h"', "must not hold credentials"),
         ('[[upstreams]]\nbase_url = "http://h:port"', "upstreams[0].base_url"),
+        ('[journal]\nurl = "meshgate.db"', 'journal.url: must be "sqlite:///FILE"'),
+        ('[journal]\nurl = "mysql://u:sk-hush@h/db"', "journal.url"),
+        ('[journal]\nkeep_text = "yes"', "'never', 'flagged' or 'all'"),
+        ("keep_days = 3", "it belongs under [journal]"),
+        ('[keys]\nname = "a"', "double brackets"),
+        ('[[keys]]\nname = "a"\nkey = "sk-hush"', "did you mean 'key_env'?"),
+        ('[[keys]]\nname = "a"\nkey_env = "sk-hush"', "not the key itself"),
+        (f'{KEY}model = "mesh"', "did you mean 'models'?"),
+        (f"{KEY}{KEY}", "'a' is used twice under [[keys]]"),
+        (KEY + KEY.replace('"a"', '"b"'), "the key 'b' has the same value as the key 'a'"),
+        (f'{KEY}[server]\napi_keys = ["sk-hush"]', "the key 'a' has the same value as server.api_keys"),
+        (f'{KEY}budget = 5\n[journal]\nurl = "OFF"', "needs a journal"),
+        (f"{UPSTREAM}price = {{ input = 1, ouput = 2 }}", "did you mean 'output'?"),
         ("[server\n", "config.toml is not valid TOML"),
     ],
 )
