@@ -1,7 +1,9 @@
 """The memory budget, `server.max_memory_mb`: one count of the bytes that callers make the gateway hold."""
 
-from types import TracebackType
 from typing import Self
+
+# A sixteenth of the budget is kept for shares up to this size, so that large ones cannot shut out plain chat.
+_SMALL_BYTES = 2**19
 
 
 class MemoryBudget:
@@ -21,10 +23,14 @@ class Share:
     def __init__(self, budget: MemoryBudget) -> None:
         self._budget, self.size = budget, 0
 
+    def could_be(self, size: int) -> bool:
+        budget = self._budget
+        reserved = budget.limit_bytes // 16 if size > _SMALL_BYTES else 0
+        return budget.used_bytes - self.size + size <= budget.limit_bytes - reserved
+
     def resize(self, size: int) -> bool:
         """False, with nothing changed, if growing to this size would pass the budget."""
-        budget = self._budget
-        if size > self.size and budget.used_bytes - self.size + size > budget.limit_bytes:
+        if size > self.size and not self.could_be(size):
             return False
         self.force(size)
         return True
@@ -37,5 +43,5 @@ class Share:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+    def __exit__(self, *raised: object) -> None:
         self.force(0)

@@ -23,6 +23,7 @@ class OutputFormat:
         self.schema = schema
         """As the caller wrote it. None asks for any JSON object."""
         self._guard = schema_for({"type": "object"} if schema is None else schema)
+        self.may_be_slow = self._guard.may_be_slow
 
     def admit(self, text: str) -> str | None:
         """The bare JSON of a reply that fits, even from a fence or from among words. Otherwise None.

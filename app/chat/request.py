@@ -1,24 +1,20 @@
 """A caller's request, read once and shared by every worker. Each wire format is translated into this."""
 
-import string
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
-from app.chat.history import Message, normalise, question_of, since_last_answer, text_of
-from app.chat.limits import MAX_CHOICES, InvalidRequestError, check_nesting
+from app.chat import size
+from app.chat.history import Message, normalise, question_of, since_last_answer
+from app.chat.limits import MAX_CHOICES, InvalidRequestError, check_nesting, decoded_bytes
 from app.chat.output_format import read_output_format
-from app.chat.tools.guard import open_toolbox
+from app.chat.size import CHARS_PER_TOKEN as CHARS_PER_TOKEN
+from app.chat.tools.guard import NO_TOOLS, open_toolbox
 
-# English runs at 4 to 4.7 characters a token in today's tokenizers; code and other languages at fewer.
-CHARS_PER_TOKEN = 4
-# Measured: long English words reach 11, and rules of dashes and padded tables 14.
-MOST_CHARS_PER_TOKEN = 16
-# Guesses on the high side, for a chat template's own tokens and for one image.
-_TOKENS_PER_MESSAGE = 12
-_TOKENS_PER_IMAGE = 1500
+# Measured: the worst JSON of this size takes about 20 ms to read. Larger bodies are read off the event loop.
+LARGE_BYTES = 2**17
 
 
 class _Function(Struct):
@@ -70,6 +66,9 @@ _NOT_PASSED_ON = frozenset(
 _ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
 
 
+_MESSAGES = msgspec.json.Decoder(list[Message])
+
+
 class Request:
     def __init__(self, body: dict[str, Any]) -> None:
         """Read a chat completion request, whose `tools` may still be raw JSON. Raises `ValueError`."""
@@ -84,69 +83,75 @@ class Request:
         self.overrides = head.mesh
         cap = head.max_tokens if head.max_completion_tokens is None else head.max_completion_tokens
         self.token_cap = None if cap == -1 else cap
-        self.messages: list[Message] = normalise(body["messages"])
         self.params = {key: value for key, value in body.items() if key not in _NOT_PASSED_ON}
 
-        tools = msgspec.json.encode(body.get("tools"))
-        self.toolbox = open_toolbox(tools, body.get("tool_choice"))
+        tools = msgspec.json.encode(body["tools"]) if "tools" in body else b""
+        self.toolbox = open_toolbox(tools, body.get("tool_choice")) if tools else NO_TOOLS
         self.encoded_tools = tools if self.toolbox.tools else b""
         if not self.toolbox.tools:
             # vLLM and OpenAI refuse these without tools, and Codex sends them with an empty list.
             for key in _ONLY_WITH_TOOLS:
                 self.params.pop(key, None)
-        self.output_format = read_output_format(head.response_format)
+        self.output_format = read_output_format(head.response_format) if head.response_format else None
         formatted = head.response_format is not None and head.response_format.get("type") != "text"
         self.structured = formatted or bool(self.toolbox.tools)
+        self._keep(normalise(body["messages"]))
 
-        roles = [message["role"] for message in since_last_answer(self.messages)]
+    def _keep(self, messages: list[Message]) -> None:
+        self.encoded_messages = msgspec.Raw(msgspec.json.encode(messages))
+        """The one copy of the conversation that a turn holds. Decoded, it can take several times as much."""
+        roles = [message["role"] for message in since_last_answer(messages)]
         self.after_tool_result = "tool" in roles and roles[-1] != "assistant"
-        self._texts = [text for message in self.messages for text in _texts(message)]
-        self.chars = sum(map(len, self._texts)) + len(self.encoded_tools)
+        self.chars = sum(map(len, size.texts_of(messages))) + len(self.encoded_tools)
+        self.is_large = len(self.encoded_messages) > LARGE_BYTES
+        if self.is_large:
+            # Counted now, off the event loop. For a small request they are counted only if asked for.
+            self.images = size.count_images(messages)
+            self.token_lower_bound = size.lower_bound(messages, self.chars)
+            self.low_token_estimate = max(self.token_lower_bound, size.low_estimate(messages, self.chars))
+            self.high_token_estimate = size.high_estimate(messages, self.encoded_tools)
 
-    @cached_property
-    def encoded_messages(self) -> msgspec.Raw:
-        return msgspec.Raw(msgspec.json.encode(self.messages))
+    @property
+    def messages(self) -> list[Message]:
+        """Decoded anew at each use, so read it once and do not keep it."""
+        return _MESSAGES.decode(self.encoded_messages)
 
     @property
     def question(self) -> str:
         return question_of(self.messages)
 
     @property
+    def held_bytes(self) -> int:
+        """What the memory budget counts. Twice the conversation, as a worker may need it in another form."""
+        settings = self.params or self.overrides
+        decoded = decoded_bytes(msgspec.json.encode((self.params, self.overrides))) if settings else 0
+        return 2 * (len(self.encoded_messages) + len(self.encoded_tools)) + decoded
+
+    @cached_property
+    def slow_to_check(self) -> bool:
+        """Whether the guards may take more than a few milliseconds over a reply, even a short one."""
+        guards = (*self.toolbox.tools.values(), self.output_format)
+        return any(guard and guard.may_be_slow for guard in guards)
+
+    @property
     def estimated_tokens(self) -> int:
         return self.chars // CHARS_PER_TOKEN + 1
 
     @cached_property
-    def low_token_estimate(self) -> int:
-        """A low estimate, though no bound. At best a token holds three digits, or two Chinese characters."""
-        text = "".join(self._texts)
-        encoded = text.encode()
-        digits, wide = len(encoded) - len(encoded.translate(None, _DIGITS)), (len(encoded) - len(text)) / 2
-        # Letters of two bytes, such as Cyrillic, count as half a wide one.
-        return max(
-            self.token_lower_bound, round(self.chars / (CHARS_PER_TOKEN + 1) + digits * 0.13 + wide * 0.3)
-        )
+    def images(self) -> int:
+        return size.count_images(self.messages)
 
     @cached_property
     def token_lower_bound(self) -> int:
-        """As good as a bound: no token spans two words."""
-        # A run of spaces counts once at most, and counting is far quicker than splitting.
-        words = sum(text.count(" ") - 2 * text.count("  ") for text in self._texts)
-        return max(words, self.chars // MOST_CHARS_PER_TOKEN)
+        return size.lower_bound(self.messages, self.chars)
 
     @cached_property
-    def images(self) -> int:
-        parts = (p for m in self.messages if isinstance(m.get("content"), list) for p in m["content"])
-        return sum(part.get("type") == "image_url" for part in parts)
+    def low_token_estimate(self) -> int:
+        return max(self.token_lower_bound, size.low_estimate(self.messages, self.chars))
 
     @cached_property
     def high_token_estimate(self) -> int:
-        """A high estimate, though no bound. A digit or a sign can be a token of its own."""
-        text = "".join(self._texts).encode() + self.encoded_tools
-        not_letters = text.translate(None, _LETTERS)
-        signs = not_letters.translate(None, _SPACE_AND_WIDE)
-        wide = len(not_letters) - len(signs) - not_letters.count(b" ")
-        words = (len(text) - len(not_letters)) / 3.4 + len(signs) + wide / 2
-        return round(words) + _TOKENS_PER_MESSAGE * (len(self.messages) + 4) + _TOKENS_PER_IMAGE * self.images
+        return size.high_estimate(self.messages, self.encoded_tools)
 
     def followed_by(self, text: str) -> "Request":
         """The same conversation and settings, with one more user message, to be answered in text."""
@@ -156,12 +161,3 @@ class Request:
             "max_tokens": self.token_cap,
         }
         return Request(body | {"tools": msgspec.Raw(self.encoded_tools or b"null"), "tool_choice": "none"})
-
-
-_DIGITS = string.digits.encode()
-_LETTERS = string.ascii_letters.encode()
-_SPACE_AND_WIDE = b" " + bytes(range(128, 256))
-
-
-def _texts(message: Message) -> list[str]:
-    return [text_of(message), *(call["function"]["arguments"] for call in message.get("tool_calls") or ())]

@@ -1,12 +1,12 @@
 """The tool guard: a call must name an offered tool, fit its schema and respect `tool_choice`."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
 
+from app.chat.cache import remembered
 from app.chat.limits import MAX_TOOLS, MAX_TOOLS_BYTES, InvalidRequestError, check_nesting
 from app.chat.reply import ToolCall
 from app.chat.tools.schema import Schema, canonical, schema_for
@@ -72,7 +72,7 @@ def open_toolbox(encoded_tools: bytes, tool_choice: Any) -> Toolbox:
     """Read a chat request's `tools`, still as JSON, and its `tool_choice`."""
     if len(encoded_tools) > MAX_TOOLS_BYTES:
         raise InvalidRequestError(f"tools are over the limit of {MAX_TOOLS_BYTES // 2**20} MiB")
-    tools = _read_tools(encoded_tools)
+    tools = _tools_in(encoded_tools)
     if not tools:
         return NO_TOOLS
     match tool_choice:
@@ -89,8 +89,6 @@ def open_toolbox(encoded_tools: bytes, tool_choice: Any) -> Toolbox:
     raise InvalidRequestError("tool_choice must be auto, none, required or a function")
 
 
-# An agent repeats its tools byte for byte, so a request costs one hash of them.
-@lru_cache(maxsize=32)
 def _read_tools(encoded: bytes) -> dict[str, Schema]:
     listed = msgspec.json.decode(encoded) or []
     check_nesting(listed)
@@ -104,6 +102,12 @@ def _read_tools(encoded: bytes) -> dict[str, Schema]:
         except ValueError as error:
             raise InvalidRequestError(f"tools[{index}]: {error}") from None
     return tools
+
+
+# An agent repeats its tools byte for byte, so a request costs one hash of them.
+_tools_in = remembered(
+    _read_tools, lambda encoded: 2 * len(encoded) + 512 * encoded.count(b'"name"'), 16 * 2**20
+)
 
 
 def _offered(choices: list[Any], tools: Mapping[str, Schema]) -> frozenset[str]:

@@ -144,10 +144,11 @@ def _tagged_arguments(
 ) -> tuple[dict[str, Any], int]:
     """These forms write every value bare, so the schema says which of them are strings."""
     schema = toolbox.tools.get(head[1])
+    texts = schema.text_parameters() if schema else ()
     arguments, position = {}, head.end()
     while found := parameter.match(text, position):
         key, value = found.groups()
-        arguments[key] = value if schema and schema.takes_text(key) else _typed(value)
+        arguments[key] = value if key in texts else _typed(value)
         position = found.end()
     return arguments, position
 
