@@ -2,11 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.config.journal import OFF, JournalSettings
@@ -14,12 +10,16 @@ from app.config.keys import NamedKey
 from app.config.server import Server
 from app.config.upstream import Upstream
 from app.config.values import Name, is_loopback, listed, used_twice
-from app.decision.policy import Policy
+from app.decision.policy import Names, Policy
 
 DEFAULT_MESH = "mesh"
+_ListedNames = Annotated[Names, NoDecode, BeforeValidator(listed)]
 
 
 class MeshSettings(Policy):
+    labels: _ListedNames = ()
+    vote_on: _ListedNames = ()
+    ignore_arguments: _ListedNames = ()
     workers: Annotated[list[Name] | None, NoDecode, BeforeValidator(listed), Field(min_length=1)] = None
 
 

@@ -63,6 +63,12 @@ def test_a_relative_path_starts_at_the_files_folder(load, tmp_path):
     assert load_settings(file).journal.url == f"sqlite:///{tmp_path}/etc/turns.db"
 
 
+@pytest.mark.parametrize(("typed", "names"), [("a", ("a",)), ("a, b", ("a", "b")), ('["a,b"]', ("a,b",))])
+def test_names_in_a_variable(load, monkeypatch, typed, names):
+    monkeypatch.setenv("MESHGATE_MESH__VOTE_ON", typed)
+    assert load("[meshes.other]").all_meshes["other"].vote_on == names
+
+
 def test_windows_files_and_any_case(load):
     settings = load(
         f'[mesh]\nstrategy = "Consensus"\n{UPSTREAM}tier = "BIG"\n'.replace("\n", "\r\n"), "utf-8-sig"
