@@ -12,7 +12,7 @@ _WITH_DOUBLED_BRACES = re.compile(r"\{\{|\}\}|" + _COLUMN)
 
 class Template:
     def __init__(self, text: str) -> None:
-        self._text = text
+        self.text = text
         # `{{` and `}}` stand for one brace. With no `{{`, a `}}` is the end of nested JSON.
         self._pattern = _WITH_DOUBLED_BRACES if "{{" in text else _PLAIN
         self.columns = list(dict.fromkeys(filter(None, self._pattern.findall(text))))
@@ -24,7 +24,7 @@ class Template:
 
     def fill(self, row: Row) -> str:
         """Braces inside a cell stay as they are."""
-        return self._pattern.sub(lambda found: row.text(found[1]) if found[1] else found[0][0], self._text)
+        return self._pattern.sub(lambda found: row.text(found[1]) if found[1] else found[0][0], self.text)
 
     def is_blank(self, row: Row) -> bool:
         """Every cell that the prompt uses is empty, so there is nothing to ask about."""

@@ -1,0 +1,1 @@
+"""`meshgate batch`: one turn for each row of a table."""
