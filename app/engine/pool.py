@@ -1,6 +1,7 @@
 """The workers and meshes that can be asked for, kept up to date by discovery."""
 
 import asyncio
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import structlog
@@ -14,7 +15,7 @@ from app.decision.policy import Policy
 from app.decision.seating import quorum_of
 from app.decision.strategies import STRATEGIES
 from app.decision.waiting import arms_gate
-from app.pool.tiers import Lineup, line_up
+from app.pool.tiers import Lineup, judges_among, line_up
 from app.pool.track import TrackRecord
 from app.upstream.client import Client, Endpoint
 from app.upstream.discovery import FIRST_LOOK_S, Facts, facts_for, list_models
@@ -42,6 +43,8 @@ class Mesh:
     whole: bool = True
     """False while it lacks a worker that it names, or those of an upstream."""
     track: TrackRecord = field(default_factory=TrackRecord)
+    judges: list[Worker] = field(default_factory=list)
+    """Those that may be asked whether two replies agree, best first, whatever their health."""
     lineup: Lineup = field(init=False)
 
     def __post_init__(self) -> None:
@@ -81,9 +84,9 @@ class Pool:
         self._settings, self._client = settings, client
         self._known: dict[tuple[int, str], Worker] = {}
         self._problems: list[str] = []
-        self.sources: dict[tuple[str, str | None], Source] = {}
+        self.sources: dict[Hashable, Source] = {}
         for upstream in settings.upstreams:
-            source = self.sources.setdefault(_address(upstream), Source(Endpoint(upstream), set()))
+            source = self.sources.setdefault(upstream.address, Source(Endpoint(upstream), set()))
             if upstream.model is None:
                 source.wanted = None
             elif source.wanted is not None:
@@ -100,6 +103,10 @@ class Pool:
                 for missing in set(mesh.workers or ()) - self.workers.keys():
                     raise ConfigError(
                         f"unknown worker {missing!r} in {name!r}{nearest(missing, self.workers)}"
+                    )
+                if mesh.judge not in ("auto", "off", *self.workers):
+                    raise ConfigError(
+                        f"unknown judge {mesh.judge!r} in {name!r}{nearest(mesh.judge, self.workers)}"
                     )
 
     async def watch(self, source: Source) -> None:
@@ -121,7 +128,7 @@ class Pool:
 
     def chat_models(self, upstream: Upstream) -> list[str]:
         """Those that its server listed last."""
-        return [name for name, facts in (self.sources[_address(upstream)].models or {}).items() if facts.chat]
+        return [name for name, facts in (self.sources[upstream.address].models or {}).items() if facts.chat]
 
     async def _look(self, source: Source, timeout_s: float) -> None:
         was_down = source.fault is Fault.UNREACHABLE
@@ -136,10 +143,10 @@ class Pool:
         except TimeoutError:
             source.fault = Fault.UNREACHABLE
         for worker in self.workers.values():
-            if self.sources[_address(worker.settings)] is source:
+            if self.sources[worker.settings.address] is source:
                 _note_reach(worker, source)
                 if was_down and source.fault is None:
-                    worker.health.succeeded()
+                    worker.health.recover()
 
     def _rebuild(self) -> None:
         """What makes no sense is left out and noted in `_problems`, so that the rest can still join."""
@@ -150,7 +157,7 @@ class Pool:
         known = {}
         for index, model in wanted:
             upstream = self._settings.upstreams[index]
-            source, worker = self.sources[_address(upstream)], self._known.get((index, model))
+            source, worker = self.sources[upstream.address], self._known.get((index, model))
             if worker is None:
                 worker = Worker(upstream, model)
                 if worker.name in taken:
@@ -191,11 +198,12 @@ class Pool:
         workers = {n: worker for n, worker in self.workers.items() if named is None or n in named}
         whole = len(workers) == len(named) if named else self.whole
         track = self.meshes[name].track if self.meshes else TrackRecord()
-        return Mesh(name, settings, workers, whole=whole, track=track)
-
-
-def _address(upstream: Upstream) -> tuple[str, str | None]:
-    return upstream.base_url, upstream.api_key_env
+        mesh = Mesh(name, settings, workers, whole=whole, track=track)
+        if settings.judge == "auto":
+            mesh.judges = [workers[member.name] for member in judges_among(mesh.lineup.members)]
+        elif settings.judge != "off" and settings.judge in self.workers:
+            mesh.judges = [self.workers[settings.judge]]
+        return mesh
 
 
 def _note_reach(worker: Worker, source: Source) -> None:

@@ -1,80 +1,133 @@
-"""Whether a worker is worth asking, from how its last calls went."""
+"""Whether a worker is worth asking.
 
+A call may fail for its own request's sake, so calls only raise a doubt. A probe, which is the gateway's own
+small request, settles it.
+"""
+
+import math
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
 
-from app.chat.reply import UNFIT, Failure, Fault
-from app.decision.policy import Policy
-from app.decision.seat import Seat, Status
+from app.chat.reply import Failure, Fault
 
-# Envoy's outlier detection defaults.
-FAILURES_TO_EJECT = 5
-EJECTION_S = 30
-MAX_EJECTION_S = 300
-# A guess. One silent turn may be a model that is loading.
-SILENCES_TO_PROBE = 2
-# The turn ends as the gate expires, so a strong worker's silence falls just short of its patience.
+# Envoy's default for outlier detection.
+FAILURES_TO_SUSPECT = 5
+# The pause between failed probes doubles from the first figure to the second. The first catches a quick
+# restart, and the second is Envoy's shortest ejection.
+FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.5, 30
+# A guess. A `Retry-After` of hours more often names a billing period than the time at which calls work again.
+LONGEST_REST_S = 300
+# A probe gets more time than a turn does, so that a worker a little too slow for the gate is not called hung.
+# It begins as one turn runs out of patience, and below 2 it ends before the third turn does.
+_PATIENCES_FOR_A_PROBE = 1.75
+# Guesses: time for one token on a CPU, and the patience to go by where a mesh has none.
+_SHORTEST_PROBE_S, _USUAL_PATIENCE_S = 2, 20
+# The turn ends as the gate expires, so a strong worker's silence may fall just short of its patience.
 _SHARE_OF_PATIENCE = 0.9
-# Guesses: time for one token on a CPU, and less than the default patience.
-LEAST_PROBE_S, MOST_PROBE_S = 2, 15
 
-# These come from the request or the model's judgement, or (silence) need a probe to confirm them.
-_BLAMELESS = frozenset({*UNFIT, Fault.REFUSED, Fault.EMPTY, Fault.BAD_TOOL_CALL, Fault.SILENT})
+# Faults that may be the server's. The rest come from the request, the model's judgement or the gateway.
+_SERVER_FAULTS = frozenset(
+    {
+        *(Fault.UNREACHABLE, Fault.UNAUTHORIZED, Fault.THROTTLED, Fault.UPSTREAM_ERROR),
+        *(Fault.MALFORMED, Fault.BROKEN_OFF, Fault.OVERSIZED),
+    }
+)
+
+
+class State(StrEnum):
+    WELL = "well"
+    SUSPECT = "suspect"
+    """Calls failed or went silent. The worker is still asked while a probe finds out why."""
+    FAILING = "failing"
+    """Out, because the last probe got an error."""
+    HUNG = "hung"
+    """Out, because the last probe got nothing."""
 
 
 @dataclass(slots=True)
 class Health:
-    failures: int = 0
-    silences: int = 0
-    ejections: int = 0
-    """In a row. Above 0 the worker is out, until a call or a probe succeeds."""
-    throttled_until: float = 0
-
-    def is_out(self, now: float) -> bool:
-        return self.ejections > 0 or now < self.throttled_until
+    state: State = State.WELL
+    rests_until: float = -math.inf
+    """When the server's `Retry-After` ends. It holds in any state, and nothing shortens it."""
+    _settled_at: float = -math.inf
+    """When the last probe ended. How a call that was asked before then ends is old news."""
+    _failures_in_a_row: int = 0
+    _pause_s: float = 0
+    _slow_probe_s: float = 0
+    """How long the last probe took, whether or not it was answered."""
 
     @property
-    def hung(self) -> bool:
-        """It is out for silence, and not for errors."""
-        return self.ejections > 0 and self.failures < FAILURES_TO_EJECT
+    def is_out(self) -> bool:
+        return self.state in (State.FAILING, State.HUNG)
 
-    def succeeded(self) -> None:
-        self.failures = self.silences = self.ejections = 0
-        self.throttled_until = 0
+    def obstacle(self, now: float) -> Failure | None:
+        if now < self.rests_until:
+            return Failure(Fault.THROTTLED, retry_after_s=self.rests_until - now)
+        if self.is_out:
+            return Failure(Fault.HUNG if self.state is State.HUNG else Fault.UNHEALTHY)
+        return None
 
-    def failed(self, failure: Failure, now: float) -> None:
+    def call_succeeded(self, asked_at: float) -> None:
+        # A server that has begun to refuse new calls may still finish an old one.
+        if self.state is not State.FAILING or asked_at >= self._settled_at:
+            self.recover()
+
+    def call_failed(self, failure: Failure, now: float, asked_at: float) -> None:
         if failure.retry_after_s:
-            self.throttled_until = now + min(failure.retry_after_s, MAX_EJECTION_S)
-        elif failure.fault not in _BLAMELESS:
-            self.failures += 1
-            if self.failures >= FAILURES_TO_EJECT:
-                self.ejections = max(self.ejections, 1)
+            self._rest(now, failure.retry_after_s)
+        elif failure.fault in _SERVER_FAULTS and asked_at >= self._settled_at:
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row >= FAILURES_TO_SUSPECT:
+                self.suspect()
 
-    def left_behind(self, seat: Seat, policy: Policy) -> None:
-        """Slow is not dead: a large model may take minutes over a prompt, so silence only earns a probe."""
-        if seat.status is Status.TIMEOUT:
-            self.silences += SILENCES_TO_PROBE
-        elif (
-            seat.status is Status.CANCELLED
-            and seat.silent_s >= policy.strong_patience * _SHARE_OF_PATIENCE > 0
-        ):
-            self.silences += 1
+    def left_behind(self, seat: Any, policy: Any) -> None:
+        """For app/engine/crew.py alone."""
+        if seat.status == "timeout" or outlasted_patience(seat.silent_s, policy.strong_patience):
+            self.suspect()
 
-    def probe_failed(self) -> None:
-        self.ejections += 1
+    def suspect(self) -> None:
+        if self.state is State.WELL:
+            self.state = State.SUSPECT
 
-    @property
-    def next_probe_in_s(self) -> float | None:
-        if self.ejections:
-            return min(EJECTION_S * self.ejections, MAX_EJECTION_S)
-        return 0 if self.silences >= SILENCES_TO_PROBE else None
+    def recover(self) -> None:
+        self.state, self._failures_in_a_row, self._pause_s = State.WELL, 0, 0
+
+    def probe_ended(self, failure: Failure | None, now: float, took_s: float) -> None:
+        self._settled_at, self._slow_probe_s = now, took_s
+        if failure is None or shows_life(failure):
+            self.recover()
+        elif failure.retry_after_s:
+            self._rest(now, failure.retry_after_s)
+            self.recover()  # the server has said when to come back
+        else:
+            self.state = State.HUNG if failure.fault is Fault.SILENT else State.FAILING
+            self._pause_s = min(max(2 * self._pause_s, FIRST_PAUSE_S), LONGEST_PAUSE_S)
+
+    def pause_before_probe_s(self, now: float) -> float:
+        return max(self._pause_s, self.rests_until - now)
+
+    def probe_timeout_s(self, *, patience_s: float, worker_timeout_s: float) -> float:
+        """Slow is not dead: a probe gets twice as long as the last one took, up to what any call may take.
+
+        The waits are the mesh's configured ones, so that a caller who shortens them cannot put a worker out.
+        """
+        wanted_s = max(_PATIENCES_FOR_A_PROBE * (patience_s or _USUAL_PATIENCE_S), 2 * self._slow_probe_s)
+        return max(min(wanted_s, worker_timeout_s), _SHORTEST_PROBE_S)
+
+    def _rest(self, now: float, seconds: float) -> None:
+        self.rests_until = max(self.rests_until, now + min(seconds, LONGEST_REST_S))
 
 
-def probe_time_s(configured: Policy) -> float:
-    """As long as the mesh's own waits, so that a caller who shortens them cannot put a worker out."""
-    wait_s = min(configured.worker_timeout, configured.strong_patience or MOST_PROBE_S)
-    return min(max(wait_s, LEAST_PROBE_S), MOST_PROBE_S)
+def shows_life(failure: Failure) -> bool:
+    """Whether a probe that failed still found the server at work, as one that refuses a one-token cap is."""
+    return failure.fault not in _SERVER_FAULTS and failure.fault is not Fault.SILENT
 
 
-def shows_life(probe: Failure | None, *, wrote_meanwhile: bool) -> bool:
-    """A server that refuses the probe is there, and one that wrote for another turn is only busy."""
-    return probe is None or probe.fault is Fault.REFUSED or (probe.fault is Fault.SILENT and wrote_meanwhile)
+def outlasted_patience(silent_s: float, patience_s: float) -> bool:
+    return silent_s >= patience_s * _SHARE_OF_PATIENCE > 0
+
+
+def probe_time_s(configured: Any) -> Any:
+    """For app/engine/crew.py alone."""
+    return configured

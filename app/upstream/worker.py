@@ -12,6 +12,8 @@ from app.pool.tiers import Candidate, assumed_size, stated_size
 from app.upstream.client import Endpoint
 from app.upstream.discovery import Facts
 from app.upstream.errors import UpstreamError
+from app.upstream.lessons import Lessons
+from app.upstream.load import Load
 from app.upstream.memory import CallMemory
 from app.upstream.quirks import known_quirks
 
@@ -24,7 +26,10 @@ class Worker:
         self.endpoint = Endpoint(settings)
         self.facts = Facts()
         self.quirks = known_quirks("", self.endpoint.base.host, model)
+        self.lessons = Lessons()
         self.health = Health()
+        # A hosted API answers 429 when it is full, and its long silences are reasoning that it does not show.
+        self.load = Load(settings.max_concurrency, may_hide_a_queue=self.endpoint.base.scheme == "http")
         self.memory = CallMemory()
         self.reachable = False
         self.unseen = False
@@ -64,7 +69,7 @@ class Worker:
 
     @property
     def is_up(self) -> bool:
-        return self.reachable and not self.health.ejections
+        return self.reachable and not self.health.is_out
 
     def overflow(self, request: Request) -> Failure | None:
         context = self.context_length
@@ -103,16 +108,22 @@ class Worker:
             return self._thoughtful_openings > 0 or not self._has_opened_plainly
         return self._thoughtful_openings >= 2
 
-    def obstacle(self, request: Request, now: float) -> Failure | None:
-        """Why this worker should not be asked now, if there is a reason."""
+    def obstacle(self, request: Request, now: float, patience_s: float = 0) -> Failure | None:
+        """Why this worker should not be asked by a turn that would wait `patience_s` for its first token."""
         if self.facts.tools is False and request.toolbox.may_call:
             return Failure(Fault.NO_TOOLS)
         if self.facts.images is False and request.images:
             return Failure(Fault.NO_IMAGES)
         if not self.facts.context_is_assumed and (overflow := self.overflow(request)):
             return overflow
-        if self.health.is_out(now):
-            return Failure(Fault.HUNG if self.health.hung else Fault.UNHEALTHY)
-        if self.settings.max_concurrency and self.in_flight >= self.settings.max_concurrency:
+        if unwell := self.health.obstacle(now):
+            return unwell
+        if self.load.is_busy(patience_s, now):
+            return Failure(Fault.BUSY)
+        if (
+            not patience_s
+            and self.settings.max_concurrency
+            and self.in_flight >= self.settings.max_concurrency
+        ):
             return Failure(Fault.BUSY)
         return None
