@@ -51,7 +51,7 @@ class Load:
         return self._declared_slots or self.reported_slots or inferred
 
     def would_queue(self, patience_s: float, now: float) -> bool:
-        """Only `max_concurrency` is a limit for every call. Other slots hold back those that could be late."""
+        """Only `max_concurrency` limits every call. Other slots hold back the calls that could be late."""
         slots = self.slots(now) if 0 < patience_s < math.inf else self._declared_slots
         return slots is not None and len(self._places) >= slots
 

@@ -7,6 +7,7 @@ from msgspec import structs
 from app.chat.reply import Failure, Fault
 from app.chat.request import Request
 from app.config.upstream import Upstream
+from app.cost.tariff import Tariff
 from app.pool.health import Health
 from app.pool.tiers import Candidate, assumed_size, stated_size
 from app.upstream.client import Endpoint
@@ -24,6 +25,7 @@ class Worker:
         self.model = model
         self.name = settings.name or model
         self.endpoint = Endpoint(settings)
+        self.tariff = Tariff(settings, model)
         self.facts = Facts()
         self.quirks = known_quirks("", self.endpoint.base.host, model)
         self.lessons = Lessons()
@@ -54,7 +56,7 @@ class Worker:
     @property
     def candidate(self) -> Candidate:
         size = self.settings.params_b or self.facts.params_b or assumed_size(self.model)
-        return Candidate(self.name, size, self.settings.tier, self.settings.weight)
+        return Candidate(self.name, size, self.settings.tier, self.settings.weight, self.tariff.rate)
 
     @property
     def size_is_known(self) -> bool:

@@ -1,6 +1,7 @@
 """Workers that keep failing, hang, are full, or start late."""
 
 import asyncio
+import itertools
 
 import pytest
 
@@ -16,17 +17,21 @@ def is_probe(body):
 
 
 async def status_of(gateway, name, turns=1, **body):
-    return [(await gateway.ask(**body)).statuses[name] for _ in range(turns)]
+    statuses = []
+    for _ in range(turns):
+        statuses.append((await gateway.ask(**body)).statuses[name])
+        await asyncio.sleep(0.001)  # time for a probe that is answered at once
+    return statuses
 
 
-async def test_five_failures_put_a_worker_out_for_longer_each_time_until_a_probe_succeeds(start):
+async def test_a_worker_that_is_out_is_probed_soon_and_then_less_often(start):
     gateway = await start({"s1": errors(500), "s2": says("4")})
     assert await status_of(gateway, "s1", 6) == ["failed"] * 5 + ["skipped"]
-    await asyncio.sleep(100)
+    await asyncio.sleep(70)
     gateway.upstream.scripts["s1"] = says("4")
-    await asyncio.sleep(81)
-    first, *_ = asked = gateway.upstream.asked_of("s1")
-    assert [each.at - first.at for each in asked if is_probe(each.body)] == [30, 90, 180]
+    await asyncio.sleep(100)
+    probed_at = [each.at for each in gateway.upstream.asked_of("s1") if is_probe(each.body)]
+    assert [round(b - a, 1) for a, b in itertools.pairwise(probed_at)] == [0.5, 1, 2, 4, 8, 16, 30, 30]
     assert await status_of(gateway, "s1") == ["answered"]
 
 
