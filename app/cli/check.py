@@ -9,7 +9,7 @@ from app.cli.show import say, show_pool
 from app.config.settings import Settings
 from app.engine.gateway import Gateway
 from app.engine.monitor import probe
-from app.engine.pool import MAX_LISTED_MODELS
+from app.engine.roster import MAX_LISTED_MODELS
 from app.upstream.worker import Worker
 
 # Long enough for a server that loads a model on demand.
@@ -35,7 +35,8 @@ async def _check(settings: Settings) -> int:
             started = clock()
             if failure := await probe(gateway.client, worker, _TRY_S):
                 advice = failure.detail or _ADVICE.get(failure.fault, "see its log")
-                if (listed := pool.chat_models(worker.settings)) and worker.model not in listed:
+                listed = pool.sources[worker.settings.address].chat_models
+                if listed and worker.model not in listed:
                     advice += f"; the server lists {', '.join(listed[:MAX_LISTED_MODELS])}"
                 return f"FAILED, {failure.fault}: {advice}"
             return f"ok, {clock() - started:.2f} s"

@@ -69,7 +69,7 @@ class Monitor:
     async def _probe_until_well(self, worker: Worker, configured: Policy) -> None:
         health, clock = worker.health, asyncio.get_running_loop().time
         try:
-            while health.state is not State.WELL:
+            while health.state is not State.WELL and not worker.retired:
                 await asyncio.sleep(health.pause_before_probe_s(clock()))
                 await self._settle(worker, configured)
         finally:

@@ -1,212 +1,146 @@
-"""The workers and meshes that can be asked for, kept up to date by discovery."""
+"""The workers and meshes that can be asked for, kept up to date by discovery and by reloads."""
 
 import asyncio
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 
 import structlog
 
 from app.chat.reply import Fault
-from app.config.explain import nearest
-from app.config.settings import MeshSettings, Settings
+from app.config.settings import Settings
 from app.config.upstream import Upstream
 from app.config.values import ConfigError
-from app.decision.policy import Policy
-from app.decision.seating import quorum_of
-from app.decision.strategies import STRATEGIES
-from app.decision.waiting import arms_gate
-from app.pool.tiers import Lineup, judges_among, line_up
-from app.pool.track import TrackRecord
+from app.engine.mesh import Mesh
+from app.engine.monitor import probe
+from app.engine.roster import Roster
+from app.engine.source import Source, Sources, sources_for
 from app.upstream.client import Client, Endpoint
-from app.upstream.discovery import FIRST_LOOK_S, Facts, facts_for, list_models
-from app.upstream.errors import UpstreamError
+from app.upstream.discovery import FIRST_LOOK_S
+from app.upstream.facts import listed_name
 from app.upstream.worker import Worker
+
+__all__ = ["Mesh", "Pool"]
 
 log = structlog.get_logger()
 
-# More models than this at one base URL is a catalogue, and asking them all would be a costly surprise.
-MAX_LISTED_MODELS = 8
-LOOK_S = 15
-RETRY_S = 2
-# A hosted catalogue is large and seldom changes.
-REFRESH_S = {"http": 10, "https": 120}
-
-
-@dataclass(slots=True)
-class Mesh:
-    """What a model name stands for. A worker's own name is a `direct` mesh of one."""
-
-    name: str
-    policy: Policy
-    workers: dict[str, Worker]
-    direct: bool = False
-    whole: bool = True
-    """False while it lacks a worker that it names, or those of an upstream."""
-    track: TrackRecord = field(default_factory=TrackRecord)
-    judges: list[Worker] = field(default_factory=list)
-    """Those that may be asked whether two replies agree, best first, whatever their health."""
-    lineup: Lineup = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.lineup = line_up([worker.candidate for worker in self.workers.values()])
-
-    @property
-    def context_length(self) -> int | None:
-        if self.lineup.has_gap and self.lineup.strong:
-            return self.workers[self.lineup.strong.name].context_length
-        return max(filter(None, (worker.context_length for worker in self.workers.values())), default=None)
-
-    @property
-    def quorum(self) -> int:
-        return quorum_of(self.policy, len(self.workers))
-
-    @property
-    def gate_is_armed(self) -> bool:
-        return arms_gate(self.policy, has_gap=self.lineup.has_gap) and STRATEGIES[self.policy.strategy].gated
-
-
-@dataclass(slots=True)
-class Source:
-    """A server, asked once for all the upstreams that share it."""
-
-    endpoint: Endpoint
-    wanted: set[str] | None
-    """The models that the config names, or None for all."""
-    models: dict[str, Facts] | None = None
-    """From the last time that it answered."""
-    fault: Fault | None = Fault.UNREACHABLE
+# A guess. No one waits for a look but the first, so it can be patient.
+_LOOK_S = 15
 
 
 class Pool:
     def __init__(self, settings: Settings, client: Client) -> None:
-        self.workers: dict[str, Worker] = {}
-        self.meshes: dict[str, Mesh] = {}
-        self._settings, self._client = settings, client
-        self._known: dict[tuple[int, str], Worker] = {}
-        self._problems: list[str] = []
-        self.sources: dict[Hashable, Source] = {}
-        for upstream in settings.upstreams:
-            source = self.sources.setdefault(upstream.address, Source(Endpoint(upstream), set()))
-            if upstream.model is None:
-                source.wanted = None
-            elif source.wanted is not None:
-                source.wanted.add(upstream.model)
+        """Raises `ConfigError`."""
+        self._client = client
+        self._roster = Roster(settings, sources_for(settings.upstreams, {}))
+        self._reloading, self._reloaded = asyncio.Lock(), asyncio.Event()
 
-    async def discover(self) -> None:
-        """The first look at every server. Raises `ConfigError`."""
-        await asyncio.gather(*(self._look(source, FIRST_LOOK_S) for source in self.sources.values()))
-        self._rebuild()
-        if self._problems:
-            raise ConfigError(self._problems[0])
-        if self.whole:
-            for name, mesh in self._settings.all_meshes.items():
-                for missing in set(mesh.workers or ()) - self.workers.keys():
-                    raise ConfigError(
-                        f"unknown worker {missing!r} in {name!r}{nearest(missing, self.workers)}"
-                    )
-                if mesh.judge not in ("auto", "off", *self.workers):
-                    raise ConfigError(
-                        f"unknown judge {mesh.judge!r} in {name!r}{nearest(mesh.judge, self.workers)}"
-                    )
+    @property
+    def settings(self) -> Settings:
+        return self._roster.settings
 
-    async def watch(self, source: Source) -> None:
-        while True:
-            waiting = source.fault is Fault.UNREACHABLE or (source.wanted is None and not source.models)
-            await asyncio.sleep(RETRY_S if waiting else REFRESH_S[source.endpoint.base.scheme])
-            await self._look(source, LOOK_S)
-            told = self._problems
-            self._rebuild()
-            for problem in set(self._problems) - set(told):
-                log.error("pool_unchanged", reason=problem)
+    @property
+    def sources(self) -> Sources:
+        return self._roster.sources
+
+    @property
+    def workers(self) -> dict[str, Worker]:
+        return self._roster.workers
+
+    @property
+    def meshes(self) -> dict[str, Mesh]:
+        return self._roster.meshes
 
     @property
     def whole(self) -> bool:
         """Every upstream has its workers."""
-        return not self._problems and len({index for index, _ in self._known}) == len(
-            self._settings.upstreams
-        )
+        return self._roster.whole
 
-    def chat_models(self, upstream: Upstream) -> list[str]:
-        """Those that its server listed last."""
-        return [name for name, facts in (self.sources[upstream.address].models or {}).items() if facts.chat]
+    @property
+    def awaited(self) -> list[Source]:
+        """The servers that have no worker yet, because they are down or list no model."""
+        return [source for source in self.sources.values() if source.is_awaited]
 
-    async def _look(self, source: Source, timeout_s: float) -> None:
+    def server_of(self, name: str) -> tuple[Upstream, Endpoint, str] | None:
+        """Who serves a model that may be no worker, such as one for embeddings, and its name there."""
+        if worker := self.workers.get(name):
+            return worker.settings, worker.endpoint, worker.model
+        for upstream in self.settings.upstreams:
+            if upstream.model and name in (upstream.name, upstream.model):
+                return upstream, self.sources[upstream.address].endpoint, upstream.model
+        for upstream in self.settings.upstreams:
+            source = self.sources[upstream.address]
+            if upstream.model is None and (model := listed_name(source.models or {}, name)):
+                return upstream, source.endpoint, model
+        return None
+
+    async def discover(self) -> None:
+        """Look at every server now. Raises `ConfigError`."""
+        await self._take(self.settings)
+
+    async def reconfigure(self, settings: Settings) -> None:
+        """Serve another config from now on. If it is bad this raises `ConfigError`, and nothing changes."""
+        await self._take(settings)
+        log.info("pool_reloaded", workers=list(self.workers))
+
+    async def watch(self, only: Source | None = None) -> None:
+        """Look at each server again and again, whichever the config has."""
+        if only:
+            await self._keep_looking(only)
+        while True:
+            self._reloaded.clear()
+            async with asyncio.TaskGroup() as group:
+                looks = [group.create_task(self._keep_looking(source)) for source in self.sources.values()]
+                await self._reloaded.wait()
+                for look in looks:
+                    look.cancel()
+
+    async def _take(self, settings: Settings) -> None:
+        async with self._reloading:
+            sources = sources_for(settings.upstreams, self.sources)
+            await asyncio.gather(*(source.look(self._client, FIRST_LOOK_S) for source in sources.values()))
+            roster = Roster(settings, sources, self._roster)
+            if mistakes := roster.mistakes():
+                raise ConfigError(mistakes[0])
+            self._swap(roster)
+            self._reloaded.set()
+            await self._note_reach(roster.workers.values(), FIRST_LOOK_S)
+
+    async def _keep_looking(self, source: Source) -> None:
+        while True:
+            await asyncio.sleep(source.next_look_in_s)
+            try:
+                await self._look_again(source)
+            except Exception:
+                log.exception("discovery_failed", upstream=source.address)
+
+    async def _look_again(self, source: Source) -> None:
         was_down = source.fault is Fault.UNREACHABLE
-        try:
-            async with asyncio.timeout(timeout_s):
-                source.models, source.fault = (
-                    await list_models(self._client, source.endpoint, source.wanted),
-                    None,
-                )
-        except UpstreamError as error:
-            source.fault = error.failure.fault
-        except TimeoutError:
-            source.fault = Fault.UNREACHABLE
-        for worker in self.workers.values():
-            if self.sources[worker.settings.address] is source:
-                _note_reach(worker, source)
-                if was_down and source.fault is None:
-                    worker.health.recover()
+        await source.look(self._client, _LOOK_S)
+        earlier = self._roster
+        self._swap(Roster(self.settings, self.sources, earlier))
+        for problem in set(self._roster.mistakes()) - set(earlier.mistakes()):
+            log.error("pool_unchanged", reason=problem)
+        if self.workers.keys() != earlier.workers.keys():
+            log.info("pool_changed", workers=list(self.workers))
+        served = [each for each in self.workers.values() if self.sources[each.settings.address] is source]
+        if was_down and source.failure is None:
+            for worker in served:
+                worker.health.recover()  # no need to wait for its next probe
+        await self._note_reach(served, _LOOK_S)
 
-    def _rebuild(self) -> None:
-        """What makes no sense is left out and noted in `_problems`, so that the rest can still join."""
-        self._problems = []
-        configured, wanted = self._settings.all_meshes, self._wanted()
-        # A worker that is serving keeps its name, whoever else turns up with it.
-        taken = {*configured, *(worker.name for key, worker in self._known.items() if key in wanted)}
-        known = {}
-        for index, model in wanted:
-            upstream = self._settings.upstreams[index]
-            source, worker = self.sources[upstream.address], self._known.get((index, model))
-            if worker is None:
-                worker = Worker(upstream, model)
-                if worker.name in taken:
-                    advice = "give each such upstream a model and its own name (--upstream adds to the file)"
-                    self._problems.append(f"the name {worker.name!r} is used twice; {advice}")
-                    continue
-                taken.add(worker.name)
-                _note_reach(worker, source)
-            known[index, model] = worker
-            if facts := facts_for(source.models or {}, model):
-                worker.learn(facts)
-        if self.meshes and known.keys() != self._known.keys():
-            log.info("pool_changed", workers=[worker.name for worker in known.values()])
-        self._known, self.workers = known, {worker.name: worker for worker in known.values()}
-        default = self._settings.mesh
-        direct = Policy(timeout=default.timeout, worker_timeout=default.worker_timeout)
-        self.meshes = {name: self._mesh(name, mesh) for name, mesh in configured.items()} | {
-            name: Mesh(name, direct, {name: worker}, direct=True) for name, worker in self.workers.items()
-        }
+    def _swap(self, roster: Roster) -> None:
+        for name, worker in self.workers.items():
+            worker.retired = roster.workers.get(name) is not worker
+        self._roster = roster
 
-    def _wanted(self) -> list[tuple[int, str]]:
-        """Each model that should be a worker, with the index of its upstream."""
-        wanted = []
-        for index, upstream in enumerate(self._settings.upstreams):
-            models = [upstream.model] if upstream.model else self.chat_models(upstream)
-            if len(models) > MAX_LISTED_MODELS:
-                self._problems.append(
-                    f"{upstream.base_url} lists {len(models)} chat models, over the limit of "
-                    f"{MAX_LISTED_MODELS}; name those you want, each with `model` under [[upstreams]]"
-                )
-                models = [model for model in models if (index, model) in self._known]
-            wanted += [(index, model) for model in models]
-        return wanted
+    async def _note_reach(self, workers: Iterable[Worker], timeout_s: float) -> None:
+        async def note(worker: Worker, source: Source) -> None:
+            worker.unseen = source.models is None and source.fault is Fault.UNREACHABLE
+            if source.fault is not Fault.UNAUTHORIZED:
+                # A server without a model list may still serve chat, so a mere error there does not count.
+                worker.reachable = source.fault is not Fault.UNREACHABLE
+            elif not worker.reachable:
+                # Some keys are good for chat and for nothing else.
+                failure = await probe(self._client, worker, timeout_s)
+                worker.reachable = not failure or failure.fault not in (Fault.UNAUTHORIZED, Fault.UNREACHABLE)
 
-    def _mesh(self, name: str, settings: MeshSettings) -> Mesh:
-        named = settings.workers
-        # In the order of the upstreams, which is what settles equals.
-        workers = {n: worker for n, worker in self.workers.items() if named is None or n in named}
-        whole = len(workers) == len(named) if named else self.whole
-        track = self.meshes[name].track if self.meshes else TrackRecord()
-        mesh = Mesh(name, settings, workers, whole=whole, track=track)
-        if settings.judge == "auto":
-            mesh.judges = [workers[member.name] for member in judges_among(mesh.lineup.members)]
-        elif settings.judge != "off" and settings.judge in self.workers:
-            mesh.judges = [self.workers[settings.judge]]
-        return mesh
-
-
-def _note_reach(worker: Worker, source: Source) -> None:
-    # A server without a model list may still serve chat, so a mere error there does not count it out.
-    worker.reachable = source.fault not in (Fault.UNREACHABLE, Fault.UNAUTHORIZED)
-    worker.unseen = source.models is None and source.fault is Fault.UNREACHABLE
+        await asyncio.gather(*(note(worker, self.sources[worker.settings.address]) for worker in workers))

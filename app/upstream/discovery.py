@@ -6,18 +6,18 @@ be missing or of another shape, which leaves a fact unknown and is never an erro
 
 import asyncio
 import re
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from app.chat.reply import Failure, Fault
 from app.pool.tiers import stated_size
 from app.upstream.client import Client, Endpoint
 from app.upstream.errors import UpstreamError
+from app.upstream.facts import EMBEDS, OLLAMA_DEFAULT_CONTEXT, Facts, Models, facts_for, ollama_name
 
-# Ollama's default below 24 GiB of VRAM. The real one shows only while the model is loaded.
-OLLAMA_DEFAULT_CONTEXT = 4096
+__all__ = ["FIRST_LOOK_S", "facts_for", "list_models", "load_and_measure"]
 
 # Start-up waits this long for a server at most. A slower one joins when it answers.
 FIRST_LOOK_S = 3
@@ -31,64 +31,40 @@ _CONTEXT_PATHS = (
     ("max_context_length",),  # Mistral
 )
 _NOT_CHAT = re.compile(
-    r"embed|rerank|whisper|\btts\b|transcribe|moderation|dall-e|gpt-image|realtime|minilm|\bbge-",
+    rf"{EMBEDS.pattern}|rerank|whisper|\btts\b|transcribe|moderation|dall-e|gpt-image|realtime",
     re.IGNORECASE,
 )
 # Far above any model's parameters. It keeps infinity, and what would overflow a float, out of the facts.
 _LARGEST_COUNT = 1e15
 
-
-class Facts(Struct, frozen=True):
-    """None where the server does not say."""
-
-    server: str = ""
-    chat: bool = True
-    params_b: float | None = None
-    context_length: int | None = None
-    context_is_assumed: bool = False
-    tools: bool | None = None
-    images: bool | None = None
-
-
-Models = dict[str, Facts]
+Native = Callable[..., Awaitable[Any]]
+"""Fetches a document of the server's own API, or None."""
 
 
 async def list_models(client: Client, endpoint: Endpoint, wanted: set[str] | None) -> Models:
     """Facts by model name. `wanted` names the models worth a further request, where not all are."""
 
-    async def native(path: str, body: Any = None) -> Any:
+    async def native(path: str, body: Any = None, **query: str) -> Any:
+        url = endpoint.native(path)
         try:
-            return await client.fetch(endpoint, endpoint.native(path), body)
+            return await client.fetch(endpoint, url.copy_merge_params(query) if query else url, body)
         except UpstreamError:
             return None
 
     entries = _entries(await client.fetch(endpoint, endpoint.api("/models")))
-    models = {entry["id"]: _from_entry(entry) for entry in entries}
+    models = {entry["id"]: _from_entry(entry, endpoint) for entry in entries}
     owners = [entry.get("owned_by") for entry in entries]
 
     if "llamacpp" in owners or any(facts.params_b for facts in models.values()):
-        return _from_llama_cpp(models, await native("/props"))
+        return await _ask_llama_cpp(native, models, entries, endpoint)
     if any(facts.context_length for facts in models.values()):
         return models  # vLLM and the hosted catalogues say all that they know in the listing
 
     running = await native("/api/ps")
     # Either sign will do: one failed request must not hide that this server trims prompts.
     if "library" in owners or (isinstance(running, dict) and "models" in running):
-        names = [name for name in models if wanted is None or _untagged(name) in map(_untagged, wanted)]
-        shown = await asyncio.gather(*(native("/api/show", {"model": name}) for name in names))
-        return {
-            name: _from_ollama(models[name], show, _running_context(running, name))
-            for name, show in zip(names, shown, strict=True)
-        }
+        return await _ask_ollama(native, models, running, wanted)
     return _from_lm_studio(models, await native("/api/v1/models"))
-
-
-def facts_for(models: Models, model: str) -> Facts | None:
-    """The facts of the listed model that answers to this name."""
-    listed = list(models.values())
-    if len(listed) == 1 and listed[0].server == "llama.cpp":
-        return listed[0]  # it serves its one model under any name
-    return models.get(model) or models.get(f"{model}:latest")
 
 
 async def load_and_measure(client: Client, endpoint: Endpoint, model: str) -> int | None:
@@ -105,35 +81,70 @@ def _entries(listing: Any) -> list[dict[str, Any]]:
     return [entry for entry in listed if isinstance(name := _dig(entry, "id"), str) and name.strip()]
 
 
-def _from_entry(entry: dict[str, Any]) -> Facts:
+def _from_entry(entry: dict[str, Any], endpoint: Endpoint) -> Facts:
     supported = _items(entry, "supported_parameters")  # OpenRouter
+    is_vllm, root = entry.get("owned_by") == "vllm", entry.get("root")
     return Facts(
-        server="vllm" if entry.get("owned_by") == "vllm" else "",
+        server="vllm" if is_vllm else "",
         chat=not _NOT_CHAT.search(entry["id"]),
         params_b=_billions(entry, "meta", "n_params"),
         context_length=_first(_count(entry, *path) for path in _CONTEXT_PATHS),
         tools="tools" in supported if supported else None,
+        # An adapter has a parent. A root may be a path such as /model, which says nothing across servers.
+        weights=_marks(f"{endpoint.base} {root}") if is_vllm and root and not entry.get("parent") else None,
     )
 
 
-def _from_llama_cpp(models: Models, props: Any) -> Models:
-    """With a template that ignores tools it answers in prose, and no error would ever show that."""
-    stated = _dig(props, "chat_template_caps", "supports_tools")
-    tools = stated if isinstance(stated, bool) else None
-    return {name: structs.replace(facts, server="llama.cpp", tools=tools) for name, facts in models.items()}
+async def _ask_llama_cpp(
+    native: Native, models: Models, entries: list[dict[str, Any]], endpoint: Endpoint
+) -> Models:
+    props = await native("/props")
+
+    async def describe(entry: dict[str, Any]) -> Facts:
+        name, own = entry["id"], props
+        if "status" in entry or _dig(props, "role") == "router":
+            # A router keeps a process for each model, and would start one just to answer this request.
+            is_loaded = _dig(entry, "status", "value") in ("loaded", None)
+            own = await native("/props", model=name, autoload="false") if is_loaded else None
+        # With a template that ignores tools it answers in prose, and no error would ever show that.
+        tools = _dig(own, "chat_template_caps", "supports_tools")
+        return structs.replace(
+            models[name],
+            server="llama.cpp",
+            context_length=models[name].context_length or _count(own, "default_generation_settings", "n_ctx"),
+            tools=tools if isinstance(tools, bool) else None,
+            slots=_count(own, "total_slots"),
+            weights=_marks(f"{endpoint.base} {name}"),
+        )
+
+    described = await asyncio.gather(*map(describe, entries))
+    return {entry["id"]: facts for entry, facts in zip(entries, described, strict=True)}
 
 
-def _from_ollama(listed: Facts, show: Any, running_context: int | None) -> Facts:
+async def _ask_ollama(native: Native, models: Models, running: Any, wanted: set[str] | None) -> Models:
+    tags = await native("/api/tags")
+
+    async def describe(name: str) -> Facts:
+        is_wanted = wanted is None or ollama_name(name) in map(ollama_name, wanted)
+        show = await native("/api/show", {"model": name}) if is_wanted else None
+        return _from_ollama(models[name], show, _ollama_entry(tags, name), _running_context(running, name))
+
+    return dict(zip(models, await asyncio.gather(*map(describe, models)), strict=True))
+
+
+def _from_ollama(listed: Facts, show: Any, tag: Any, running_context: int | None) -> Facts:
     info, capabilities = _dig(show, "model_info"), _items(show, "capabilities")
     trained_context = _count(info, f"{_dig(info, 'general.architecture')}.context_length")
     facts = Facts(
         server="ollama",
         chat="completion" in capabilities if capabilities else listed.chat,
-        params_b=_billions(info, "general.parameter_count"),
+        params_b=_billions(info, "general.parameter_count")
+        or stated_size(str(_dig(tag, "details", "parameter_size"))),
         context_length=running_context,
         tools="tools" in capabilities if capabilities else None,
         # A model without vision answers as if the image were not there.
         images="vision" in capabilities if capabilities else None,
+        weights=_marks(_dig(tag, "digest"), _ollama_weights(show)),
     )
     if _dig(show, "remote_host"):
         # A cloud model has its whole context, and refuses a longer prompt instead of trimming it.
@@ -146,18 +157,21 @@ def _from_ollama(listed: Facts, show: Any, running_context: int | None) -> Facts
     return structs.replace(facts, context_length=likely, context_is_assumed=True)
 
 
+def _ollama_weights(show: Any) -> str | None:
+    """A Modelfile that only sets a parameter, such as `num_ctx`, gives the same model another digest."""
+    files = re.findall(r"^(?:FROM|ADAPTER) .*sha256-(\w{64})", str(_dig(show, "modelfile")), re.MULTILINE)
+    size = _dig(show, "model_info", "general.parameter_count")
+    return repr((files, size, _dig(show, "system"))) if files else None
+
+
+def _ollama_entry(document: Any, name: str) -> Any:
+    """A model's entry in `/api/tags` or `/api/ps`."""
+    entries = _items(document, "models")
+    return next((each for each in entries if ollama_name(str(_dig(each, "name"))) == ollama_name(name)), None)
+
+
 def _running_context(running: Any, name: str) -> int | None:
-    """From Ollama's `/api/ps`."""
-    return _first(
-        _count(model, "context_length")
-        for model in _items(running, "models")
-        if _untagged(str(_dig(model, "name"))) == _untagged(name)
-    )
-
-
-def _untagged(name: str) -> str:
-    """To Ollama, `llama3` and `llama3:latest` are one model."""
-    return name.removesuffix(":latest")
+    return _count(_ollama_entry(running, name), "context_length")
 
 
 def _from_lm_studio(models: Models, catalogue: Any) -> Models:
@@ -196,6 +210,10 @@ def _count(document: Any, *path: str) -> int | None:
 def _billions(document: Any, *path: str) -> float | None:
     count = _count(document, *path)
     return count / 1e9 if count else None
+
+
+def _marks(*marks: Any) -> frozenset[str] | None:
+    return frozenset(mark for mark in marks if mark and isinstance(mark, str)) or None
 
 
 def _first(counts: Iterable[int | None]) -> int | None:

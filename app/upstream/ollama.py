@@ -69,7 +69,7 @@ def _native(message: Message) -> Message:
     ]
     return message | {
         "content": text_of(message),
-        "thinking": message.get("reasoning"),
+        "thinking": message.get("reasoning") or message.get("reasoning_content"),
         "images": [str(url).partition("base64,")[2] for url in urls],
         "tool_calls": calls,
     }

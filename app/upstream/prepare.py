@@ -5,8 +5,9 @@ import contextlib
 
 from app.chat.request import Request
 from app.upstream.client import Client
-from app.upstream.discovery import FIRST_LOOK_S, facts_for, list_models
+from app.upstream.discovery import FIRST_LOOK_S, list_models
 from app.upstream.errors import UpstreamError
+from app.upstream.facts import facts_for
 from app.upstream.ollama import confirm_room
 from app.upstream.worker import Worker
 

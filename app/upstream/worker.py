@@ -2,8 +2,6 @@
 
 import asyncio
 
-from msgspec import structs
-
 from app.chat.reply import Failure, Fault
 from app.chat.request import Request
 from app.config.upstream import Upstream
@@ -11,16 +9,22 @@ from app.cost.tariff import Tariff
 from app.pool.health import Health
 from app.pool.tiers import Candidate, assumed_size, stated_size
 from app.upstream.client import Endpoint
-from app.upstream.discovery import Facts
 from app.upstream.errors import UpstreamError
+from app.upstream.facts import Facts
 from app.upstream.lessons import Lessons
 from app.upstream.load import Load
 from app.upstream.memory import CallMemory
 from app.upstream.quirks import known_quirks
 
 
+def worker_id(settings: Upstream, model: str) -> str:
+    """The same for as long as the worker's entry in the config is, wherever in the file that stands."""
+    return f"{model} {settings.model_dump_json()}"
+
+
 class Worker:
     def __init__(self, settings: Upstream, model: str) -> None:
+        self.id = worker_id(settings, model)
         self.settings = settings
         self.model = model
         self.name = settings.name or model
@@ -36,6 +40,8 @@ class Worker:
         self.reachable = False
         self.unseen = False
         """Its server has been down for as long as the gateway has run."""
+        self.retired = False
+        """It has left the pool, by a reload or because its server no longer lists it."""
         self.in_flight = 0
         """Calls that are running or waiting for a slot."""
         self.written = 0
@@ -46,12 +52,18 @@ class Worker:
 
     def learn(self, facts: Facts) -> None:
         self.unseen = False
-        if facts.server != self.facts.server:
-            self.quirks = known_quirks(facts.server, self.endpoint.base.host, self.model)
-        elif facts.context_is_assumed and self.facts.context_length:
-            # An idle model is unloaded, and will most likely come back with the context that it had.
-            facts = structs.replace(facts, context_length=self.facts.context_length)
-        self.facts = facts
+        known, self.facts = self.facts, self.facts.updated(facts)
+        if self.facts.server != known.server:
+            self.quirks = known_quirks(self.facts.server, self.endpoint.base.host, self.model)
+        self.load.reported_slots = self.facts.slots
+
+    def is_alias_of(self, other: "Worker") -> bool:
+        """Whether two names turn out to be one model. Whoever configures one name twice means to."""
+        return (
+            self.model != other.model
+            and self.settings.extra_body == other.settings.extra_body
+            and bool((self.facts.weights or frozenset()) & (other.facts.weights or frozenset()))
+        )
 
     @property
     def candidate(self) -> Candidate:

@@ -1,6 +1,7 @@
 """What is learnt from each kind of server. The llama.cpp and Ollama documents have the real ones' shape."""
 
 import asyncio
+from unittest.mock import ANY
 
 import pytest
 from hypothesis import given
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 from app.chat.reply import Fault
 from app.config.upstream import Upstream as UpstreamSettings
 from app.upstream.client import Client, Endpoint
-from app.upstream.discovery import Facts, facts_for, list_models
+from app.upstream.discovery import list_models
 from app.upstream.errors import UpstreamError
+from app.upstream.facts import Facts, facts_for
 from tests.support.scripts import replies_json, says
 from tests.support.upstream import Upstream
 
@@ -34,7 +36,7 @@ def llama_cpp(supports_tools):
 @pytest.mark.parametrize(("stated", "tools"), [(True, True), (False, False), ("no", None)])
 async def test_llama_cpp_gives_the_context_of_a_slot_not_the_trained_one(stated, tools):
     assert await discover(llama_cpp(stated)) == {
-        "model.gguf": Facts(server="llama.cpp", params_b=1.7, context_length=512, tools=tools)
+        "model.gguf": Facts(server="llama.cpp", params_b=1.7, context_length=512, tools=tools, weights=ANY)
     }
 
 
