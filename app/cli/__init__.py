@@ -12,6 +12,25 @@ from pathlib import Path
 from app import __version__
 from app.errors import UserError
 
+_KEY_NOTE = "A key, if the gateway wants one, is read from MESHGATE_API_KEY."
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number, 1 or more")
+    return int(text)
+
+
+def _add_row_options(command: argparse.ArgumentParser, *, required: bool) -> None:
+    """How a table is read, and what is asked of each row."""
+    add = command.add_argument
+    add("--prompt", required=required, metavar="TEXT", help="in which {column} stands for the row's cell")
+    add("--system", type=Path, metavar="FILE", help="holds the system prompt")
+    add("--schema", type=Path, metavar="FILE", help="holds a JSON Schema that each answer must fit")
+    add("--params", metavar="JSON", help="further request fields, such as '{\"temperature\": 0}'")
+    add("--sheet", metavar="NAME", help="of an xlsx file; default: the first that has the prompt's columns")
+    add("--encoding", metavar="NAME", help="of a text file; default: utf-8")
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -49,12 +68,33 @@ def build_parser() -> argparse.ArgumentParser:
     ask.add_argument("prompt", metavar="PROMPT")
     ask.add_argument("--url", default="http://127.0.0.1:8400", help="default: %(default)s")
     ask.add_argument("--model", default="mesh", help="default: %(default)s")
-    ask.epilog = "A key, if the gateway wants one, is read from MESHGATE_API_KEY."
+    ask.epilog = _KEY_NOTE
+
+    batch = command(
+        "batch", "batch", "ask once for each row of a file, and flag the doubtful rows", pool=True
+    )
+    batch.add_argument("input", type=Path, metavar="INPUT", help="a .csv, .tsv, .xlsx or .jsonl file")
+    _add_row_options(batch, required=True)
+    batch.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help="in any of those formats; run again to resume"
+    )
+    batch.add_argument("--url", help="of a running gateway; without it, one runs in this process")
+    batch.add_argument("--model", default="mesh", metavar="NAME", help="default: %(default)s")
+    # Ollama's usual number of parallel requests. More would queue there and outlast the gate's patience.
+    batch.add_argument(
+        "--concurrency", type=_count, default=4, metavar="N", help="rows asked at once; default: %(default)s"
+    )
+    batch.add_argument("--limit", type=_count, metavar="N", help="try only the first N rows")
+    batch.add_argument(
+        "--restart", action="store_true", help="drop the answers of earlier runs to this --out"
+    )
+    batch.epilog = _KEY_NOTE
 
     evaluate = command(
         "eval", "evaluate", "score each model and strategy on recorded answers or a live pool", pool=True
     )
     evaluate.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    _add_row_options(evaluate, required=False)
     evaluate.add_argument("--pools", type=Path, metavar="FILE", help="default: pools.json beside the answers")
     evaluate.add_argument("--out", type=Path, metavar="FILE", help="where a live run records its answers")
     evaluate.add_argument("--mesh", default="mesh", help="whose workers and policy; default: %(default)s")

@@ -11,6 +11,8 @@ from app.tables.table import Table, TableError
 DELIMITED = (".csv", ".tsv", ".tab", ".txt")
 JSON_LINES = (".jsonl", ".ndjson")
 WORKBOOKS = (".xlsx", ".xlsm")
+# Its "CSV UTF-8", its "Unicode Text", and a workbook, which is a zip file.
+_EXCEL_STARTS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, b"PK\x03")
 
 
 def read_table(
@@ -22,6 +24,9 @@ def read_table(
     """
     try:
         table = _read(path, wanted, sheet, _codec(encoding or "utf-8"))
+        with path.open("rb") as file:
+            table.is_from_excel = file.read(3).startswith(_EXCEL_STARTS)
+        table.is_delimited = path.suffix.lower() in DELIMITED
     except OSError as error:
         raise TableError(f"cannot read {path}: {error.strerror or error}") from None
     except UnicodeError:

@@ -68,6 +68,9 @@ class Row:
 class Table:
     """Each pass over it reads the file again, so memory does not grow with the rows."""
 
+    is_delimited = False
+    is_from_excel = False
+
     def __init__(
         self, source: str, names: Sequence[str], size: int, lines: Callable[[], Iterator[Line]]
     ) -> None:

@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from app.tables.read import JSON_LINES
-from app.tables.table import TableError, text_of
+from app.tables.table import Table, TableError, text_of
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_FORMULA = re.compile(r"\s*[=+@-]")
+# Where a formula could start: a spreadsheet may split a line at semicolons or tabs, whatever the separator.
+_FORMULA = re.compile(r"^(?=\s*[=+@-])|(?<=;)(?=[=+@-])|(?<=\t)(?==)")
 _NUMBER = re.compile(r"[+-]\d[\d.,]*(?:[eE][+-]?\d+)?%?")
 # Excel's limits: the rows of a sheet, the characters of a cell, and the digits of a number.
 _SHEET_ROWS, _CELL_CHARS, _EXACT_DIGITS = 2**20, 32_767, 15
+_CUT = " [cut to fit a cell; .csv and .jsonl hold any length]"
 # What XML cannot hold is written as _x0007_, so text that looks like that is escaped as well.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -33,12 +35,11 @@ def check_writable(path: Path, rows: int) -> None:
 
 
 def write_table(
-    path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]], *, verbatim: int = 0, bom: bool = False
+    path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]], *, source: Table | None = None
 ) -> None:
     """Replaces the file in one step, so that a failure leaves the old one whole. Raises `TableError`.
 
-    The first `verbatim` columns came from a CSV file and go back into one exactly as they were.
-    Excel needs `bom`, a byte order mark, to read a CSV file as UTF-8.
+    `source` is the table whose cells each row starts with, if there is one.
     """
     kind, draft = path.suffix.lower(), path.with_name(f".{path.name}.part")
     try:
@@ -47,13 +48,7 @@ def write_table(
         elif kind in JSON_LINES:
             _write_json_lines(draft, columns, rows)
         else:
-            with draft.open(
-                "w", encoding="utf-8-sig" if bom else "utf-8", errors="replace", newline=""
-            ) as file:
-                csv.writer(file, delimiter=_SEPARATORS[kind]).writerows(
-                    [*map(text_of, row[:verbatim]), *map(_inert, row[verbatim:])]
-                    for row in chain([columns], rows)
-                )
+            _write_delimited(draft, _SEPARATORS[kind], chain([columns], rows), source)
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
@@ -63,10 +58,20 @@ def write_table(
         draft.unlink(missing_ok=True)
 
 
+def _write_delimited(path: Path, separator: str, rows: Iterable[Sequence[Any]], source: Table | None) -> None:
+    # Cells that came from a CSV file go back exactly as they were typed, "+44" and "@name" included.
+    kept = len(source.columns) if source is not None and source.is_delimited else 0
+    # Excel needs a byte order mark to read UTF-8, and many other programs take it for text.
+    encoding = "utf-8-sig" if source is not None and source.is_from_excel else "utf-8"
+    with path.open("w", encoding=encoding, errors="replace", newline="") as file:
+        lines = ([*map(text_of, row[:kept]), *map(_inert, row[kept:])] for row in rows)
+        csv.writer(file, delimiter=separator).writerows(lines)
+
+
 def _inert(cell: Any) -> str:
     """CSV has no types, so an apostrophe goes before what a spreadsheet would run."""
     text = text_of(cell)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    return text if _NUMBER.fullmatch(text) else _FORMULA.sub("'", text)
 
 
 def _write_json_lines(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -89,7 +94,7 @@ def _write_workbook(path: Path, columns: Sequence[str], rows: Iterable[Sequence[
             return value
         text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text_of(value))
         if len(text) > _CELL_CHARS:
-            raise TableError(f"a cell is longer than the {_CELL_CHARS:,} characters that xlsx holds")
+            text = text[: _CELL_CHARS - len(_CUT)] + _CUT
         cell = WriteOnlyCell(sheet, text)
         cell.data_type = "s"  # openpyxl takes "=..." for a formula, and "#N/A" for an error
         return cell
@@ -103,5 +108,5 @@ def _write_workbook(path: Path, columns: Sequence[str], rows: Iterable[Sequence[
 
 def _is_native(value: Any) -> bool:
     if isinstance(value, int):
-        return abs(value) < 10**_EXACT_DIGITS
+        return len(str(value)) <= _EXACT_DIGITS
     return isinstance(value, float | datetime.date | datetime.time | datetime.timedelta)

@@ -1,0 +1,181 @@
+"""`meshgate batch` from file to file, over scripted workers on a socket."""
+
+import asyncio
+import csv
+import os
+import sqlite3
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from app.batch.checkpoint import open_checkpoint
+from app.cli import main
+from app.tables import read_table
+from tests.support.gateway import eventually
+from tests.support.scripts import errors, hangs, says
+from tests.support.upstream import Upstream
+
+ADDED = ["dissent", "needs_review", "disputed_fields", "p_correct", "cost", "error", "turn_id"]
+ROOT = str(Path(__file__).parents[2])
+
+
+def question(body):
+    return body["messages"][-1]["content"]
+
+
+def echo(body):
+    return says(question(body))
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MESHGATE_JOURNAL__URL", "off")
+    Path("in.csv").write_text("id;text\n007;apple\n008;pear\n009;apple\n")
+
+
+@pytest.fixture
+def workers():
+    """On a thread, since the command runs an event loop of its own."""
+    upstream, loop = Upstream(dict.fromkeys("abc", echo)), asyncio.new_event_loop()
+    listening = upstream.listening()
+    loop.run_until_complete(listening.__aenter__())
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    entry = (
+        '[[upstreams]]\nbase_url = "{}"\nmodel = "{}"\nparams_b = 3\nprice = {{ input = 100, output = 0 }}\n'
+    )
+    entries = "".join(entry.format(upstream.url, name) for name in "abc")
+    Path("config.toml").write_text(f'[mesh]\njudge = "off"\n{entries}')
+    yield upstream
+    asyncio.run_coroutine_threadsafe(listening.__aexit__(None, None, None), loop).result()
+    loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.close()
+
+
+def batch(*options):
+    return main(["batch", "in.csv", "--prompt", "{text}", "--out", "out.csv", *options])
+
+
+def written(column):
+    with Path("out.csv").open(newline="") as file:
+        return [row[column] for row in csv.DictReader(file)]
+
+
+def asked(workers):
+    questions = sorted(question(each.body) for each in workers.asked_of("a"))
+    workers.asked.clear()
+    return questions
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.tsv", "out.xlsx", "out.jsonl"])
+def test_the_output_has_the_inputs_rows_in_order_and_then_the_outcomes(workers, out):
+    workers.scripts = dict.fromkeys(
+        "abc", lambda body: says(question(body), 0.05 * (question(body) == "apple"))
+    )
+    assert batch("--out", out) == 0
+    table = read_table(Path(out), ["id"])
+    assert table.columns == ["id", "text", "answer", *ADDED]
+    assert [(row["id"], row["answer"], row.text("needs_review")) for row in table] == [
+        ("007", "apple", "false"),
+        ("008", "pear", "false"),
+        ("009", "apple", "false"),
+    ]
+    assert len({row["turn_id"] for row in table}) == 3
+
+
+def test_a_second_run_asks_only_rows_that_failed_or_are_new_or_changed(workers, capsys):
+    workers.scripts = dict.fromkeys(
+        "abc", lambda body: errors(400) if question(body) == "pear" else echo(body)
+    )
+    assert batch() == 1
+    assert [error.partition(":")[0] for error in written("error")] == ["", "invalid_request", ""]
+    assert "Line 3 failed" in capsys.readouterr().err
+    first = written("turn_id")[0]
+    workers.scripts = dict.fromkeys("abc", echo)
+    workers.asked.clear()
+    Path("in.csv").write_text("id,text\n1,fig\n008,pear\n007,apple\n009,plum\n010,\n")
+    assert batch() == 0
+    assert asked(workers) == ["fig", "pear", "plum"]
+    assert (written("answer"), written("turn_id")[2]) == (["fig", "pear", "apple", "plum", ""], first)
+    assert written("error")[4].startswith("blank")
+    assert (batch(), asked(workers)) == (0, [])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [("--prompt", "Is {text}?"), ("--model", "a"), ("--system", "in.csv"), ("--params", '{"seed": 1}')],
+)
+def test_answers_to_another_task_are_never_mixed_in(workers, capsys, change):
+    batch("--limit", "2")
+    assert asked(workers) == ["apple", "pear"]
+    assert (batch(*change), asked(workers)) == (2, [])
+    assert f"another {change[0]}." in capsys.readouterr().err
+    assert (batch(*change, "--restart"), len(asked(workers))) == (0, 3)
+
+
+def test_an_output_that_was_edited_is_kept(workers):
+    batch()
+    Path("out.csv").write_text("my corrections")
+    batch()
+    batch()
+    assert [path.read_text() for path in Path().glob("out.old*")] == ["my corrections"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--out", "./in.csv"], "--out is the input"),
+        (["--prompt", "{body}"], "no column 'body'. Its columns are 'id', 'text'"),
+        (["--schema", "in.csv"], "in.csv is not JSON"),
+        (["--model", "nope"], "There is no model 'nope'"),
+    ],
+)
+def test_a_mistake_costs_nothing_and_writes_nothing(workers, capsys, options, message):
+    assert batch(*options) == 2
+    assert message in capsys.readouterr().err
+    assert (asked(workers), Path("out.csv").exists()) == ([], False)
+
+
+def test_two_runs_cannot_share_an_output_and_a_newer_checkpoint_is_refused(workers, capsys):
+    with open_checkpoint(Path("out.csv")):
+        assert batch() == 2
+    assert "another run is writing" in capsys.readouterr().err
+    sqlite3.connect("out.csv.progress").execute("PRAGMA user_version = 2").connection.close()
+    assert batch() == 2
+    assert "newer meshgate" in capsys.readouterr().err
+
+
+def test_its_own_gateway_needs_no_key_but_checks_one_that_is_given(workers, monkeypatch):
+    monkeypatch.setenv("MESHGATE_SERVER__API_KEYS", "right")
+    assert batch() == 0
+    monkeypatch.setenv("MESHGATE_API_KEY", "wrong")
+    assert batch("--restart") == 2
+
+
+async def test_a_kill_loses_no_finished_row_and_pays_for_none_twice(serve):
+    url, upstream = await serve({"a": lambda body: hangs() if int(question(body)) >= 20 else echo(body)})
+    Path("in.csv").write_text("text\n" + "\n".join(map(str, range(30))))  # noqa: ASYNC240
+    command = [sys.executable, "-m", "app", "batch", "in.csv", "--prompt", "{text}", "--out", "out.csv"]
+
+    async def start(**streams):
+        environment = os.environ | {"PYTHONPATH": ROOT}
+        return await asyncio.create_subprocess_exec(*command, "--url", url, env=environment, **streams)
+
+    process = await start()
+    await eventually(lambda: len(upstream.asked) == 24)
+    process.kill()
+    await process.wait()
+    upstream.scripts["a"] = echo
+    upstream.asked.clear()
+    # No one reads what it prints, as when it is piped to `head`.
+    unread, output = os.pipe()
+    os.close(unread)
+    process = await start(stdout=output, stderr=asyncio.subprocess.PIPE)
+    os.close(output)
+    assert b"Error" not in (await process.communicate())[1]
+    assert asked(upstream) == [str(number) for number in range(20, 30)]
+    assert written("answer") == written("text")
