@@ -95,6 +95,24 @@ def build_parser() -> argparse.ArgumentParser:
     )
     evaluate.add_argument("files", nargs="+", type=Path, metavar="FILE")
     _add_row_options(evaluate, required=False)
+    evaluate.add_argument(
+        "--gold",
+        action="append",
+        default=[],
+        metavar="[FIELD=]COLUMN",
+        help="a table's column of right answers; default: gold, or the schema's fields",
+    )
+    evaluate.add_argument(
+        "--wrong",
+        type=Path,
+        metavar="FILE",
+        help="write the rows that the mesh got wrong to this .csv, .tsv, .xlsx or .jsonl file",
+    )
+    evaluate.add_argument(
+        "--learn",
+        action="store_true",
+        help="teach the mesh from these questions how far to trust each worker",
+    )
     evaluate.add_argument("--pools", type=Path, metavar="FILE", help="default: pools.json beside the answers")
     evaluate.add_argument("--out", type=Path, metavar="FILE", help="where a live run records its answers")
     evaluate.add_argument("--mesh", default="mesh", help="whose workers and policy; default: %(default)s")
