@@ -5,13 +5,17 @@ FROM ${BASE} AS build
 WORKDIR /src
 COPY . .
 RUN python -m venv --without-pip /opt/meshgate \
-    && python -m pip --python /opt/meshgate/bin/python install --no-cache-dir -c constraints.txt .
+    && python -m pip --python /opt/meshgate/bin/python install --no-cache-dir -c constraints.txt ".[postgres,otel]"
 
 FROM ${BASE}
 COPY --from=build /opt/meshgate /opt/meshgate
+# The journal's default folder. A volume that Docker mounts here takes this owner.
+RUN install -d -o 10001 -g 10001 -m 700 /var/lib/meshgate
+VOLUME /var/lib/meshgate
 # On this host the gateway refuses to start without MESHGATE_SERVER__API_KEYS.
 ENV PATH=/opt/meshgate/bin:$PATH \
     PYTHONUNBUFFERED=1 \
+    XDG_STATE_HOME=/var/lib \
     MESHGATE_SERVER__HOST=0.0.0.0 \
     MESHGATE_SERVER__PORT=8400
 # A config.toml mounted here is read.

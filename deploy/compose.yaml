@@ -14,7 +14,7 @@ services:
     build: ..
     read_only: true
     env_file:
-      - path: .env # for the variables that `api_key_env` names
+      - path: .env # for the variables that the config names, and for OTEL_EXPORTER_OTLP_ENDPOINT
         required: false
     environment:
       MESHGATE_SERVER__API_KEYS: ${MESHGATE_SERVER__API_KEYS:?set it to the keys of callers}
@@ -22,6 +22,7 @@ services:
       GRAFANA_PASSWORD: "" # it is in .env too, and the gateway has no use for it
     volumes:
       - ${GATEWAY_CONFIG:-./config.toml}:/etc/meshgate/config.toml:ro
+      - journal:/var/lib/meshgate
     extra_hosts:
       - host.docker.internal:host-gateway
     ports:
@@ -53,5 +54,6 @@ services:
       - 127.0.0.1:3000:3000
 
 volumes:
+  journal:
   prometheus:
   grafana:

@@ -47,8 +47,13 @@ spec:
                 secretKeyRef: {name: meshgate-keys, key: valkey-password}
             - name: MESHGATE_SERVER__REDIS_URL
               value: redis://:$(VALKEY_PASSWORD)@meshgate-valkey:6379/0
+            - name: MESHGATE_JOURNAL__URL
+              value: postgresql://meshgate@meshgate-postgres:5432/meshgate
+            - name: PGPASSWORD
+              valueFrom:
+                secretKeyRef: {name: meshgate-keys, key: postgres-password}
           envFrom:
-            # For the variables that `api_key_env` names.
+            # For the variables that `api_key_env`, `headers_env` and `key_env` name.
             - secretRef: {name: meshgate-upstream-keys, optional: true}
           volumeMounts:
             - {name: config, mountPath: /etc/meshgate, readOnly: true}
@@ -72,7 +77,8 @@ spec:
           resources:
             # Guesses. One process uses one core at most, so more load needs more replicas.
             requests: {cpu: 500m, memory: 256Mi}
-            limits: {memory: 1Gi}
+            # The default max_memory_mb, 1024, and room for the process itself.
+            limits: {memory: 1536Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -4,6 +4,7 @@ kind: Kustomization
 
 resources:
   - gateway.yaml
+  - postgres.yaml
   - scaling.yaml
   - valkey.yaml
 

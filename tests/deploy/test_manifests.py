@@ -54,7 +54,7 @@ def cluster():
 
 
 def pod_of(cluster, name):
-    return cluster["Deployment", name]["spec"]["template"]
+    return (cluster.get(("Deployment", name)) or cluster["StatefulSet", name])["spec"]["template"]
 
 
 def test_the_image_refuses_to_serve_without_keys(settings_in_image):
@@ -109,7 +109,14 @@ def test_the_pod_has_a_config_that_loads_and_time_to_drain(cluster, settings_in_
         value = each.get("value") or f"secret-{each['valueFrom']['secretKeyRef']['key']}"
         variables[each["name"]] = re.sub(r"\$\((\w+)\)", lambda name: variables[name[1]], value)
 
-    server = settings_in_image(config, variables).server
+    settings = settings_in_image(config, variables)
+    server, journal = settings.server, urlsplit(settings.journal.url)
+    (postgres,) = pod_of(cluster, journal.hostname)["spec"]["containers"]
+    given = {each["name"]: each.get("value") or each["valueFrom"] for each in postgres["env"]}
+    assert (journal.username, journal.path) == (given["POSTGRES_USER"], f"/{given['POSTGRES_DB']}")
+    assert variables["PGPASSWORD"] == f"secret-{given['POSTGRES_PASSWORD']['secretKeyRef']['key']}"
+    assert journal.port == cluster["Service", journal.hostname]["spec"]["ports"][0]["port"]
+    assert int(container["resources"]["limits"]["memory"].removesuffix("Mi")) > server.max_memory_mb + 300
     assert (server.api_keys, server.admin_keys) == (["secret-api-keys"], ["secret-admin-keys"])
     assert server.port == container["ports"][0]["containerPort"]
     redis = urlsplit(server.redis_url)
@@ -125,7 +132,7 @@ def test_each_selector_picks_the_pods_of_its_name(cluster):
         for (_, name), each in cluster.items()
         if "selector" in each.get("spec", ())
     ]
-    assert len(selectors) == 5
+    assert len(selectors) == 7
     for name, selector in selectors:
         assert selector.get("matchLabels", selector) == pod_of(cluster, name)["metadata"]["labels"]
 
