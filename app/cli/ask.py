@@ -1,12 +1,15 @@
 """`meshgate ask`"""
 
 import argparse
+import json
 import os
+from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 import httpx
 
-from app.cli.show import say, show_votes
+from app.cli.show import say, table
 from app.errors import UserError
 
 
@@ -42,3 +45,61 @@ def ask(url: str, prompt: str, model: str = "mesh", key: str = "", **parameters:
         say()
         show_votes(reply["mesh"])
     return 0 if response.is_success else 1
+
+
+def show_votes(mesh: dict[str, Any]) -> None:
+    """A response's `mesh` object. The gateway may be of an older release, which has fewer fields."""
+    rows = [
+        (
+            worker["name"] + (" *" if worker["name"] == mesh["winner"] else ""),
+            worker["tier"],
+            worker["status"] + (f" ({worker['reason']})" if worker["reason"] else ""),
+            _vote(worker, mesh),
+            None if worker["latency_ms"] is None else f"{worker['latency_ms'] / 1000:.2f} s",
+            worker["answer"] and " ".join(worker["answer"].split()),
+        )
+        for worker in mesh["workers"]
+    ]
+    table(("worker", "tier", "status", "vote", "time", "answer"), rows)
+    say(f"  {', '.join(_outcome(mesh))}")
+    if mesh.get("degraded"):
+        say("  Degraded: the strong worker gave no answer, and no big worker backs this one.")
+    if mesh.get("agreement") == "unsure":
+        say("  Unsure: neither the rules nor a judge could tell whether some of the replies agree.")
+    for path, field in (mesh.get("fields") or {}).items():
+        if field["dissent_ratio"]:
+            say(f"  Disputed field {path}: {'; '.join(map(_backed_value, field['values']))}")
+
+
+def _vote(worker: dict[str, Any], mesh: dict[str, Any]) -> str | None:
+    if worker["agrees"] is not None:
+        return "agrees" if worker["agrees"] else "differs"
+    return "unsure" if worker["status"] == "answered" and mesh.get("agreement") == "unsure" else None
+
+
+def _outcome(mesh: dict[str, Any]) -> Iterator[str]:
+    yield f"decision {mesh['decision'] or 'none'}"
+    yield f"gate {mesh['gate']}"
+    if mesh["dissent_ratio"] is not None:
+        yield f"dissent {mesh['dissent_ratio']:.2f}" + " (by the judge)" * (mesh.get("agreement") == "judge")
+    else:
+        yield "dissent unknown" + " (fewer than two votes)" * (mesh["agent_count"] < 2)
+    if mesh["needs_review"]:
+        yield "needs review"
+    if looks := mesh.get("second_looks"):
+        yield f"second looks {looks}"
+    if mesh.get("p_correct") is not None:
+        yield f"p_correct {mesh['p_correct']:.2f}"
+    if "cost" in mesh:
+        yield f"cost {_dollars(mesh['cost'], estimated=mesh.get('cost_estimated', False))}"
+    yield f"{mesh['latency_ms'] / 1000:.2f} s"
+
+
+def _dollars(cost: float | None, *, estimated: bool) -> str:
+    if not cost:
+        return "unknown" if cost is None else "$0"
+    return "about " * estimated + f"${Decimal(f'{cost:.3g}'):f}"
+
+
+def _backed_value(entry: dict[str, Any]) -> str:
+    return f"{json.dumps(entry['value'], ensure_ascii=False)} from {', '.join(entry['workers'])}"

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.table import Table
 
-if TYPE_CHECKING:
-    from app.engine.pool import Mesh, Pool
+if TYPE_CHECKING:  # `meshgate ask` starts without loading the engine
+    from app.engine.mesh import Mesh
+    from app.engine.pool import Pool
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -33,32 +34,62 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     console.print(grid)
 
 
-def show_pool(pool: "Pool", states: dict[str, str] | None = None) -> None:
-    """`states` says how each worker did when it was tried."""
+def show_pool(pool: "Pool") -> None:
+    states = {name: "up" if worker.reachable else "down" for name, worker in pool.workers.items()}
     for mesh in pool.meshes.values():
-        if mesh.direct:
-            continue
-        say(f"Model {mesh.name!r}: {_summary(mesh)}")
-        rows = [
-            (
-                member.name,
-                f"{member.params_b:.3g}B" if worker.size_is_known else f"unknown (as {member.params_b:g}B)",
-                member.tier,
-                f"{worker.context_length or 'unknown'}" + " (assumed)" * worker.facts.context_is_assumed,
-                {True: "yes", False: "no", None: "unknown"}[worker.facts.tools],
-                (states or {}).get(member.name, "up" if worker.reachable else "down"),
-            )
-            for member, worker in zip(mesh.lineup.members, mesh.workers.values(), strict=True)
-        ]
-        if rows:
-            table(("worker", "size", "tier", "context", "tools", "state"), rows)
-        if rows and mesh.quorum > len(rows):
-            say(f"  It cannot answer: its quorum is {mesh.quorum}, by `quorum` or `safety_critical`.")
-    for source in pool.sources.values():
-        if source.wanted is None and not any(facts.chat for facts in (source.models or {}).values()):
-            problem = f"{source.fault} at /models" if source.fault else "it lists no chat model"
-            address = source.endpoint.base.copy_with(query=None)
-            say(f"No models from {address} ({problem}). While serving, they join when it lists some.")
+        if not mesh.direct:
+            show_mesh(mesh, states)
+    show_awaited(pool)
+
+
+def show_mesh(mesh: "Mesh", states: dict[str, str]) -> None:
+    """`states` has a word or two on how each worker is."""
+    say(f"Model {mesh.name!r}: {_summary(mesh)}")
+    rows = [
+        (
+            member.name,
+            f"{member.params_b:.3g}B" if worker.size_is_known else f"unknown (as {member.params_b:g}B)",
+            member.tier,
+            f"{worker.context_length or 'unknown'}" + " (assumed)" * worker.facts.context_is_assumed,
+            {True: "yes", False: "no", None: "unknown"}[worker.facts.tools],
+            _price(worker.tariff.rate),
+            states.get(member.name),
+        )
+        for member, worker in zip(mesh.lineup.members, mesh.workers.values(), strict=True)
+    ]
+    if not rows:
+        return
+    table(("worker", "size", "tier", "context", "tools", "price", "state"), rows)
+    for alias, voter in mesh.aliases.items():
+        say(f"  {alias} is left out: it is the same model as {voter}, and one model has one vote.")
+    if mesh.quorum > len(rows):
+        say(f"  It cannot answer: its quorum is {mesh.quorum}, by `quorum` or `safety_critical`.")
+    if mesh.policy.strategy == "cascade" and (reason := _why_a_cascade_cannot_save(mesh)):
+        say(f"  This cascade can save nothing: {reason}.")
+
+
+def show_awaited(pool: "Pool") -> None:
+    for source in pool.awaited:
+        problem = "it lists no model"
+        if failure := source.failure:
+            problem = f"{failure.fault} at /models" + (f": {failure.reason}" if failure.reason else "")
+        say(f"No models from {source.address} ({problem}). While serving, they join when it lists some.")
+
+
+def _price(rate: float | None) -> str:
+    return "unknown" if rate is None else f"${rate:.2f}/M" if rate else "free"
+
+
+def _why_a_cascade_cannot_save(mesh: "Mesh") -> str | None:
+    cheap = sum(member.cheap for member in mesh.lineup.members)
+    if cheap < (needed := max(2, mesh.quorum)):
+        return (
+            f"it spares the strong worker when {needed} that are small or cheaper agree, and it has {cheap}. "
+            "Add a worker, or set `price` or `tier`"
+        )
+    if mesh.policy.safety_critical and mesh.lineup.has_gap:
+        return "a safety-critical turn always needs the strong worker's vote"
+    return None
 
 
 def _summary(mesh: "Mesh") -> str:
@@ -75,24 +106,3 @@ def _summary(mesh: "Mesh") -> str:
         )
     critical = ", safety-critical" if policy.safety_critical else ""
     return f"strategy {policy.strategy}{critical}, strong worker {strong.name}, {gate}"
-
-
-def show_votes(mesh: dict[str, Any]) -> None:
-    """A response's `mesh` object."""
-    rows = [
-        (
-            worker["name"] + (" *" if worker["name"] == mesh["winner"] else ""),
-            worker["tier"],
-            worker["status"] + (f" ({worker['reason']})" if worker["reason"] else ""),
-            {True: "agrees", False: "differs", None: None}[worker["agrees"]],
-            None if worker["latency_ms"] is None else f"{worker['latency_ms'] / 1000:.2f} s",
-            worker["answer"] and " ".join(worker["answer"].split()),
-        )
-        for worker in mesh["workers"]
-    ]
-    table(("worker", "tier", "status", "vote", "time", "answer"), rows)
-    ratio = mesh["dissent_ratio"]
-    dissent = "unknown (fewer than two votes)" if ratio is None else f"{ratio:.2f}"
-    review = ", needs review" if mesh["needs_review"] else ""
-    outcome = f"decision {mesh['decision'] or 'none'}, gate {mesh['gate']}"
-    say(f"  {outcome}, dissent {dissent}{review}, {mesh['latency_ms'] / 1000:.2f} s")

@@ -1,10 +1,11 @@
 """Keeps each worker's health: notes how its calls end, and probes it when that leaves doubt."""
 
 import asyncio
+import math
 
 import structlog
 
-from app.chat.reply import Failure, Fault
+from app.chat.reply import Failure, Fault, Reply
 from app.chat.request import Request
 from app.decision.policy import Policy
 from app.pool.health import State, outlasted_patience
@@ -18,18 +19,25 @@ _PROBE = Request({"model": "", "messages": [{"role": "user", "content": "Say OK.
 _DEFAULT_WAITS = Policy()
 
 
-async def probe(client: Client, worker: Worker, timeout_s: float) -> Failure | None:
-    """Ask for one token. Time in the worker's queue does not count."""
+async def run_within(call: Call, timeout_s: float) -> Reply | Failure:
+    """A call of the gateway's own. Time in the worker's queue does not count."""
+    clock = asyncio.get_running_loop().time
 
     async def start_clock() -> None:
         if limit.when() is None:
-            limit.reschedule(asyncio.get_running_loop().time() + timeout_s)
+            limit.reschedule(clock() + timeout_s)
 
+    queues = call.worker.slots or call.worker.load.would_queue(math.inf, clock())
     try:
-        async with asyncio.timeout(None if worker.slots else timeout_s) as limit:
-            outcome = await Call(client, worker, _PROBE, verbatim=True).run(start_clock)
+        async with asyncio.timeout(None if queues else timeout_s) as limit:
+            return await call.run(start_clock)
     except TimeoutError:
         return Failure(Fault.SILENT)
+
+
+async def probe(client: Client, worker: Worker, timeout_s: float) -> Failure | None:
+    """Ask for one token."""
+    outcome = await run_within(Call(client, worker, _PROBE, verbatim=True), timeout_s)
     return outcome if isinstance(outcome, Failure) else None
 
 

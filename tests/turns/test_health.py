@@ -6,7 +6,7 @@ import itertools
 import pytest
 
 from tests.support.gateway import AFTER_TOOL, SHELL
-from tests.support.scripts import errors, hangs, says, streams, writes
+from tests.support.scripts import RESET, errors, hangs, says, streams, writes
 from tests.support.upstream import Upstream
 
 pytestmark = pytest.mark.looptime
@@ -54,9 +54,9 @@ async def test_a_worker_that_is_out_is_still_tried_before_a_turn_fails(start):
     assert (answer.text, answer.took) == ("5", 3)
 
 
-async def test_a_stream_that_never_ends_does_not_keep_a_resting_worker_from_the_turn(start):
-    gateway = await start({"s1": errors(429, retry_after=60), "s2": says("4")})
-    await gateway.ask()
+async def test_a_stream_that_never_ends_does_not_keep_a_worker_that_is_out_from_the_turn(start):
+    gateway = await start({"s1": errors(500), "s2": says("4")})
+    await status_of(gateway, "s1", 5)
     gateway.upstream.scripts = {"s1": says("5", 1), "s2": streams(*["and", 10] * 100)}
     answer = await gateway.ask()
     assert (answer.text, answer.took) == ("5", 180 + 1 + 15)
@@ -80,6 +80,47 @@ async def test_the_next_big_worker_stands_in_for_a_strong_one_that_is_out(start)
 async def test_slow_is_not_dead(start):
     gateway = await start({"big": lambda body: says("OK", 1 if is_probe(body) else 300), "s1": says("4")})
     assert await status_of(gateway, "big", 8) == ["cancelled"] * 8
+
+
+async def test_a_worker_too_slow_for_the_gate_stays_in_for_turns_that_wait_longer(start):
+    gateway = await start({"big": says("9", 30), "s1": says("4")})
+    assert await status_of(gateway, "big", 8) == ["cancelled"] * 8
+    assert (await gateway.ask(messages=AFTER_TOOL)).text == "9"
+
+
+async def test_a_worker_too_slow_for_the_first_probe_gets_longer_and_then_stays_in(start):
+    gateway = await start({"big": says("9", 100), "s1": says("4")})
+    await status_of(gateway, "big")
+    await asyncio.sleep(35 + 70 + 100 + 2)
+    assert await status_of(gateway, "big", 12) == ["cancelled"] * 12
+
+
+async def test_a_callers_short_patience_cannot_put_a_worker_out(start):
+    gateway = await start({"big": says("9", 18), "s1": says("4")})
+    await status_of(gateway, "big", 30, mesh={"strong_patience": 1})
+    assert (await gateway.ask()).text == "9"
+
+
+@pytest.mark.parametrize("failure", [errors(500), errors(403), errors(429), streams("half", RESET)])
+async def test_one_request_that_keeps_failing_puts_no_worker_out(start, failure):
+    gateway = await start({"big": lambda body: failure if "seed" in body else says("9", 1), "s1": says("4")})
+    await status_of(gateway, "big", 12, seed=1)
+    assert (await gateway.ask()).text == "9"
+
+
+async def test_a_worker_that_refuses_the_probe_is_up(start):
+    gateway = await start({"s1": lambda body: errors(400 if is_probe(body) else 500), "s2": says("4")})
+    assert await status_of(gateway, "s1", 7) == ["failed"] * 7
+
+
+async def test_a_restart_costs_a_worker_about_as_long_as_it_takes(start):
+    gateway = await start({"big": streams(RESET), "s1": says("4")})
+    await asyncio.gather(*(gateway.ask() for _ in range(20)))
+    await asyncio.sleep(0.6)
+    assert await status_of(gateway, "big") == ["skipped"]
+    gateway.upstream.scripts["big"] = says("9")
+    await asyncio.sleep(1)
+    assert (await gateway.ask()).text == "9"
 
 
 async def test_a_worker_that_is_writing_for_another_turn_is_not_put_out(start):
@@ -111,6 +152,24 @@ async def test_retry_after_is_obeyed(start):
     assert await status_of(gateway, "s1", 2) == ["failed", "skipped"]
     await asyncio.sleep(7)
     assert await status_of(gateway, "s1") == ["failed"]
+
+
+async def test_workers_that_all_rest_are_not_asked(start):
+    gateway = await start({"big": errors(429, retry_after=30), "s1": errors(429, retry_after=10)})
+    await gateway.ask()
+    await asyncio.sleep(4)
+    answers = [await gateway.ask(**body) for body in ({}, {"model": "s1"}, {"messages": AFTER_TOOL})]
+    assert {(answer.status, answer.headers["retry-after"]) for answer in answers} == {(429, "6")}
+    assert len(gateway.upstream.asked) == 2
+
+
+async def test_an_older_calls_success_does_not_end_a_rest(start):
+    limited = errors(429, retry_after=30)
+    gateway = await start(
+        {"s1": lambda body: says("4", 5) if "seed" in body else limited, "s2": says("4", 6)}
+    )
+    await asyncio.gather(gateway.ask(seed=1), gateway.ask())
+    assert await status_of(gateway, "s1") == ["skipped"]
 
 
 async def test_when_full_the_strong_worker_queues_and_others_are_skipped(start):

@@ -3,6 +3,7 @@
 import asyncio
 from unittest.mock import ANY
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -266,13 +267,13 @@ async def test_a_number_that_is_no_count_is_unknown(junk):
 
 KEYS = """owned_by meta n_ctx n_params supported_parameters chat_template_caps supports_tools models name key
 context_length model_info general.parameter_count capabilities parameters remote_host params_string config
-loaded_instances""".split()
+loaded_instances root parent status value role total_slots digest details modelfile""".split()
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.sampled_from(["one", "library", "llamacpp", "0B", 0.5]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=6),
     max_leaves=12,
 )
-NATIVE_PATHS = ("/props", "/api/ps", "/api/show", "/api/v1/models")
+NATIVE_PATHS = ("/props", "/api/ps", "/api/show", "/api/tags", "/api/v1/models")
 
 
 @given(
@@ -309,3 +310,44 @@ async def test_an_ollama_that_has_only_just_come_up_does_not_vote_on_a_trimmed_p
     ollama.down = False
     answer = await gateway.ask(messages=conversation("word " * 4000, "Go on.", "word " * 4000))
     assert (answer.status, ollama.asked) == (400, [])
+
+
+@pytest.mark.looptime
+@pytest.mark.parametrize("name", ["BIG:Latest", "library/big", "not-listed"])
+async def test_ollama_is_guarded_however_its_model_is_named(start, name):
+    ollama = Ollama(loaded=True)
+    ollama.scripts = {name: ollama.scripts["big"]}
+    answer = await (await start(ollama)).ask(messages=conversation("word " * 4000, "Go on.", "word " * 4000))
+    assert (answer.status, ollama.asked) == (400, [])
+
+
+async def test_ollamas_tags_give_a_size_when_show_fails():
+    tags = {"models": [{"name": "big:latest", "details": {"parameter_size": "3.2B"}}]}
+    models = await discover(Ollama().documents | {"/api/show": None, "/api/tags": tags})
+    assert models["big:latest"].params_b == 3.2
+
+
+async def test_llama_cpps_router_is_asked_about_each_loaded_model_and_loads_none():
+    states = {"org/a:Q4": "loaded", "b": "unloaded"}
+    entries = [
+        {"id": name, "owned_by": "llamacpp", "status": {"value": state}} for name, state in states.items()
+    ]
+    props = {
+        "chat_template_caps": {"supports_tools": False},
+        "default_generation_settings": {"n_ctx": 2048},
+        "total_slots": 2,
+    }
+    queries = []
+
+    def handle(request):
+        if request.url.path == "/v1/models":
+            return httpx.Response(200, json={"data": entries})
+        queries.append(dict(request.url.params))
+        return httpx.Response(200, json=props if request.url.params else {"role": "router"})
+
+    endpoint = Endpoint(UpstreamSettings(base_url="upstream.test"))
+    assert await list_models(Client(httpx.MockTransport(handle)), endpoint, None) == {
+        "org/a:Q4": Facts("llama.cpp", context_length=2048, tools=False, slots=2, weights=ANY),
+        "b": Facts("llama.cpp", weights=ANY),
+    }
+    assert queries == [{}, {"model": "org/a:Q4", "autoload": "false"}]
