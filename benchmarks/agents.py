@@ -49,6 +49,10 @@ CONTEXT_TOKENS = 40_000
 RUN_LIMIT_S = 120
 
 
+def tool_results(body):
+    return [text_of(message) for message in body["messages"] if message["role"] == "tool"]
+
+
 class Tools:
     """Two calls at once, one written as text, and one after some words, made from an earlier result."""
 
@@ -57,6 +61,9 @@ class Tools:
     hold_s = 0
     expected_status = "200"
     last_worker = "big"
+    mesh_settings = ""
+    strong_steps = None
+    """The steps at which the strong worker must be asked, each as the number of tool results so far."""
 
     def __init__(self, agent, folder, kill_strong):
         self.folder, self.kill_strong = folder, kill_strong
@@ -70,8 +77,7 @@ class Tools:
     def reply(self, body):
         if not body.get("tools"):
             return says("A title")
-        results = [text_of(message) for message in body["messages"] if message["role"] == "tool"]
-        return self.step(body["model"], results)
+        return self.step(body["model"], tool_results(body))
 
     def step(self, worker, results):
         # Every command appends, so one that runs twice shows.
@@ -160,6 +166,21 @@ class Compacts(Overflow):
     expected_status = "200"
 
 
+class LocalFirst(Tools):
+    """Six calls and a last word under a cascade. At two steps one of the small workers is wrong."""
+
+    mesh_settings = 'strategy = "cascade"\nafter_tools = "mesh"\n'
+    strong_steps = (1, 4)
+    proof = "".join(f"step {step}\n" for step in range(6))
+
+    def step(self, worker, results):
+        step = len(results)
+        if step == 6:
+            return says(FINISHED)
+        wrong = (worker, step) in zip(("small-1", "small-2"), self.strong_steps, strict=True)
+        return self.shell(f"echo {'wrong' if wrong else 'step'} {step} >> proof.txt")
+
+
 SCENARIOS = {
     "tools": Tools,
     "strong-dies": StrongDies,
@@ -167,6 +188,7 @@ SCENARIOS = {
     "slow": Slow,
     "overflow": Overflow,
     "compacts": Compacts,
+    "local-first": LocalFirst,
 }
 # Limits of the agents themselves. These are run all the same, and may fail.
 AGENT_LIMITS = {
@@ -177,9 +199,9 @@ AGENT_LIMITS = {
 }
 
 
-def config(big, small):
+def config(scenario, big, small):
     workers = (("big", big, 70), ("small-1", small, 8), ("small-2", small, 3))
-    return '[meshes."mesh:cloud"]\n' + "".join(
+    return f'[journal]\nurl = "off"\n[mesh]\n{scenario.mesh_settings}[meshes."mesh:cloud"]\n' + "".join(
         f'[[upstreams]]\nbase_url = "{server.url}"\nmodel = "{name}"\n'
         f"params_b = {size}\ncontext_length = {CONTEXT_TOKENS}\n"
         for name, server, size in workers
@@ -218,7 +240,7 @@ async def turns_by_status(url):
     return counts
 
 
-def verdict(scenario, printed, statuses):
+def verdict(scenario, printed, statuses, strong_asked):
     """Exit statuses are no guide: goose gives 0 after errors, and opencode 1 after one that it got over."""
     proof = scenario.folder / "proof.txt"
     if not proof.exists() or proof.read_text() != scenario.proof:
@@ -227,6 +249,9 @@ def verdict(scenario, printed, statuses):
         return "FAILED: the agent's output is wrong"
     if statuses.keys() - {"499"} != {"200", scenario.expected_status}:
         return "FAILED: not the statuses expected"
+    steps = tuple(len(tool_results(asked.body)) for asked in strong_asked)
+    if scenario.strong_steps and steps != scenario.strong_steps:
+        return f"FAILED: the strong worker was asked at steps {steps}"
     return "ok"
 
 
@@ -245,7 +270,7 @@ async def trial(runner, agent, name, hold_s, place):
         big = await strong_server.enter_async_context(Upstream({"big": scenario.reply}).listening())
         small = Upstream(dict.fromkeys(("small-1", "small-2"), scenario.reply))
         await stack.enter_async_context(small.listening())
-        (place / "config.toml").write_text(config(big, small))
+        (place / "config.toml").write_text(config(scenario, big, small))
         log = stack.enter_context((place / "gateway.log").open("wb"))
         url, _ = await stack.enter_async_context(as_process("--config", str(place / "config.toml"), log=log))
         started = time.monotonic()
@@ -253,7 +278,7 @@ async def trial(runner, agent, name, hold_s, place):
         printed = await run_agent(command, scenario, place / "agent.log")
         took_s, statuses = time.monotonic() - started, await turns_by_status(url)
     (place / "asked.json").write_text(json.dumps([asked.body for asked in big.asked + small.asked]))
-    return verdict(scenario, printed, statuses), statuses, took_s
+    return verdict(scenario, printed, statuses, big.asked), statuses, took_s
 
 
 async def main(args):

@@ -78,7 +78,7 @@ async def test_the_judge_is_named_and_tried(checked, judge, finding):
 
 @pytest.mark.parametrize(("judge", "why"), [("auto", "no worker has 3B"), ("off", '`judge` is "off"')])
 async def test_it_says_why_there_is_no_judge(checked, judge, why):
-    tiny = dict.fromkeys(("s1", "s2"), {"params_b": 1})
+    tiny = {name: {"params_b": 1} for name in ("s1", "s2")}
     passed, output = await checked({"s1": OK, "s2": OK}, workers=tiny, mesh={"judge": judge})
     assert passed and f"No judge: {why}" in output
 

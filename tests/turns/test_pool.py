@@ -141,7 +141,7 @@ async def test_the_judges_of_a_mesh(start, mesh, judges):
 
 
 async def test_an_unknown_judge_stops_start_up(start):
-    with pytest.raises(ConfigError, match="unknown judge 'bigg' in 'mesh'.*big"):
+    with pytest.raises(ConfigError, match=r"unknown judge 'bigg' in 'mesh'.*big"):
         await start({"big": says("4")}, mesh={"judge": "bigg"})
 
 
