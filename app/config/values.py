@@ -49,14 +49,18 @@ def usable_key(key: str) -> str:
     return key
 
 
-def _holds_a_key(variable: str) -> str:
-    if os.environ.get(variable, "").strip():
-        usable_key(os.environ[variable])
-        return variable
+def secret_in(variable: str) -> str:
+    if secret := os.environ.get(variable, "").strip():
+        return secret
     # A key pasted here by mistake must not be printed.
     if not variable.isidentifier() or (len(variable) > 24 and not variable.isupper()):
         raise ValueError("must be the name of an environment variable, not the key itself")
     raise ValueError(f"the environment variable {variable} is not set")
+
+
+def _holds_a_key(variable: str) -> str:
+    usable_key(secret_in(variable))
+    return variable
 
 
 Keys = Annotated[list[Annotated[str, AfterValidator(usable_key)]], NoDecode, BeforeValidator(listed)]
