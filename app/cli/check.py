@@ -72,7 +72,7 @@ def _findings(pool: Pool, worker: Worker, trial: WorkerTrial) -> list[str]:
     findings = []
     if trial.adaptations:
         findings.append(f"took a request only when adapted: {'; '.join(trial.adaptations)}.")
-    if trial.takes_tools is False:
+    if trial.refuses_tools or worker.facts.tools is False:
         findings.append("takes no tools, so it is skipped in turns that offer any.")
     if trial.failure and trial.plain_s is not None:
         findings.append(

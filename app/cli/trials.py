@@ -59,7 +59,7 @@ class WorkerTrial(Struct):
     failure: Failure | None = None
     plain_s: float | None = None
     """How long a plain request took, if it was answered."""
-    takes_tools: bool | None = None
+    refuses_tools: bool = False
     adaptations: list[str] = []
 
 
@@ -88,11 +88,9 @@ async def try_worker(client: Client, worker: Worker) -> WorkerTrial:
     if failure := await send(_PLAIN):
         return WorkerTrial(failure)
     trial.plain_s = clock() - started
-    failure = Failure(Fault.NO_TOOLS) if worker.facts.tools is False else await send(_AGENT)
-    if failure and failure.fault is Fault.NO_TOOLS:
-        trial.takes_tools, trial.failure = False, await send(_CHAT)
-    else:
-        trial.takes_tools, trial.failure = None if failure else True, failure
+    trial.failure = await send(_CHAT if worker.facts.tools is False else _AGENT)
+    if trial.failure and trial.failure.fault is Fault.NO_TOOLS:
+        trial.refuses_tools, trial.failure = True, await send(_CHAT)
     return trial
 
 

@@ -7,6 +7,7 @@ be missing or of another shape, which leaves a fact unknown and is never an erro
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable
+from itertools import pairwise
 from typing import Any
 
 from msgspec import structs
@@ -114,11 +115,19 @@ async def _ask_llama_cpp(
             context_length=models[name].context_length or _count(own, "default_generation_settings", "n_ctx"),
             tools=tools if isinstance(tools, bool) else None,
             slots=_count(own, "total_slots"),
-            weights=_marks(f"{endpoint.base} {name}"),
+            weights=_marks(f"{endpoint.base} {_weight_files(entry) or name}"),
+            other_names=tuple(map(str, _items(entry, "aliases"))) or None,
         )
 
     described = await asyncio.gather(*map(describe, entries))
     return {entry["id"]: facts for entry, facts in zip(entries, described, strict=True)}
+
+
+def _weight_files(entry: dict[str, Any]) -> list[Any]:
+    """From the command with which llama.cpp's router starts a model. Two presets may load the same files."""
+    options = dict(pairwise(map(str, _items(entry.get("status"), "args"))))
+    adapters = [value for option, value in options.items() if option.startswith("--lora")]
+    return [options["--model"], *adapters] if "--model" in options else []
 
 
 async def _ask_ollama(native: Native, models: Models, running: Any, wanted: set[str] | None) -> Models:

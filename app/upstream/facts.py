@@ -25,6 +25,7 @@ class Facts(Struct, frozen=True):
     """How many calls it works on at once."""
     weights: frozenset[str] | None = None
     """Marks of the weights behind the name. Two names that share a mark are one model."""
+    other_names: tuple[str, ...] | None = None
 
     def updated(self, new: "Facts") -> "Facts":
         """The request that told us something may have failed this time, so silence erases nothing."""
@@ -51,9 +52,9 @@ def listed_name(models: Models, model: str) -> str | None:
     if model in models:
         return model
     for name, facts in models.items():
-        if name == f"{model}:latest" or (
-            facts.server.startswith("ollama") and ollama_name(name) == ollama_name(model)
-        ):
+        if name == f"{model}:latest" or model in (facts.other_names or ()):
+            return name
+        if facts.server.startswith("ollama") and ollama_name(name) == ollama_name(model):
             return name
     return None
 

@@ -34,6 +34,16 @@ def vllm(**roots):
     return Upstream(dict.fromkeys(roots, says("4")), {"/v1/models": {"data": entries}})
 
 
+def router(*entries):
+    """llama.cpp's, listing these entries, of which `a` and `b` are configured."""
+    listing = {"data": [{"owned_by": "llamacpp"} | entry for entry in entries]}
+    return Upstream(dict.fromkeys("ab", says("4")), {"/v1/models": listing})
+
+
+def preset(name, *args):
+    return {"id": name, "status": {"value": "unloaded", "args": ["llama-server", "--model", "m.gguf", *args]}}
+
+
 def modelfile(**shown):
     return {"modelfile": f"FROM /blobs/sha256-{'a' * 64}\n", **shown}
 
@@ -45,8 +55,9 @@ def modelfile(**shown):
         (vllm(a={"root": "org/m"}, b={"root": "org/m"}), "a"),
         (ollama(a=("d1", {}), b=("d1", {})), "a"),
         (ollama(a=("d1", modelfile()), b=("d2", modelfile(parameters="num_ctx 32768"))), "b"),
+        (router(preset("a"), preset("b", "--threads", "2")), "a"),
     ],
-    ids=["vLLM's root", "Ollama's digest", "a Modelfile with more context"],
+    ids=["vLLM's root", "Ollama's digest", "a Modelfile with more context", "two presets of one file"],
 )
 async def test_one_model_under_two_names_votes_once(start, server, voter, listed):
     gateway = await start(server, **({"upstreams": [{"base_url": server.url}]} if listed else {}))
@@ -55,9 +66,9 @@ async def test_one_model_under_two_names_votes_once(start, server, voter, listed
     assert [(await gateway.ask(model=name)).text for name in "ab"] == ["4", "4"]
 
 
-async def test_llama_cpp_is_one_model_whatever_it_is_called(start):
-    documents = {"/v1/models": {"data": [{"id": "model.gguf", "owned_by": "llamacpp"}]}}
-    gateway = await start({"a": says("4"), "b": says("4")}, documents=documents)
+@pytest.mark.parametrize("entries", [[{"id": "model.gguf"}], [{"id": "a", "aliases": ["b"]}, {"id": "c"}]])
+async def test_llama_cpp_is_one_model_whatever_it_is_called(start, entries):
+    gateway = await start(router(*entries))
     assert (await gateway.ask()).statuses == {"a": "answered"}
 
 
@@ -69,8 +80,9 @@ async def test_llama_cpp_is_one_model_whatever_it_is_called(start):
         (vllm(a={"root": "org/m"}, b={"root": "org/m"}), {"b": {"model": "a", "name": "b"}}),
         (vllm(a={"root": "org/m"}, b={"root": "org/m"}), {"b": {"extra_body": {"temperature": 1}}}),
         (vllm(a={"root": "/model"}, b={"root": "/model"}), {"b": {"base_url": "http://other.test"}}),
+        (router(preset("a"), preset("b", "--lora", "law.gguf")), {}),
     ],
-    ids=["an adapter", "a system prompt", "one name twice", "other parameters", "one path on two servers"],
+    ids=["an adapter", "a system prompt", "one name twice", "other parameters", "two servers", "a LoRA"],
 )
 async def test_what_differs_or_is_meant_votes_twice(start, server, workers):
     gateway = await start(server, workers=workers)
