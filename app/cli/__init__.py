@@ -120,6 +120,11 @@ def build_parser() -> argparse.ArgumentParser:
         "--concurrency", type=int, default=1, metavar="N", help="questions asked at once; default: 1"
     )
     evaluate.add_argument("--json", action="store_true", help="print JSON for scripts")
+
+    report = command("report", "report", "sum up the journal: turns, cost, reviews and contested turns")
+    report.add_argument("--config", type=Path, metavar="FILE", help="default: config.toml, if present")
+    report.add_argument("--since", metavar="WHEN", help="an age such as 12h or 1d, or a date; default: all")
+    report.add_argument("--json", action="store_true", help="print JSON for scripts")
     return parser
 
 
