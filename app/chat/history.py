@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from app.chat.surrogates import whole_characters
+
 Message = dict[str, Any]
 
 
@@ -16,18 +18,30 @@ def normalise(messages: list[Message]) -> list[Message]:
         if message["role"] == "system":
             # Some templates raise an error at a second or late system message, and others drop it.
             system.append(message)
-        elif runs and _same_user(runs[-1][0], message):
-            # Mistral's and Gemma's templates want roles to alternate.
+        elif runs and _same_speaker(runs[-1][0], message):
+            # Some templates want roles to alternate, and OpenAI wants results straight after their calls.
             runs[-1].append(message)
         else:
             runs.append([message])
-    return [merge(run) for run in (system, *runs) if run]
+    return [run[0] if len(run) == 1 else _joined(run) for run in (system, *runs) if run]
+
+
+def _joined(run: list[Message]) -> Message:
+    if run[0]["role"] != "assistant":
+        return merge(run)
+    # Of other fields the last message's win, as Mistral's `prefix` must.
+    joined = {key: value for message in run for key, value in message.items() if value is not None}
+    for key in ("tool_calls", "reasoning_details", "reasoning_content", "reasoning"):
+        values = [message[key] for message in run if message.get(key)]
+        if values and all(isinstance(value, list) for value in values):
+            joined[key] = [item for value in values for item in value]
+        elif values and all(isinstance(value, str) for value in values):
+            joined[key] = "\n\n".join(values)
+    return joined | {"content": merge(run)["content"]}
 
 
 def merge(run: list[Message]) -> Message:
     """The first message, with the content of all."""
-    if len(run) == 1:
-        return run[0]
     contents = [message["content"] for message in run if message.get("content")]
     if all(isinstance(content, str) for content in contents):
         return run[0] | {"content": "\n\n".join(contents)}
@@ -58,8 +72,11 @@ def question_of(messages: list[Message]) -> str:
     )
 
 
-def _same_user(first: Message, second: Message) -> bool:
-    return first["role"] == second["role"] == "user" and first.get("name") == second.get("name")
+def _same_speaker(first: Message, second: Message) -> bool:
+    role = first["role"]
+    return (
+        role == second["role"] and role in ("user", "assistant") and first.get("name") == second.get("name")
+    )
 
 
 def _is_text(part: dict[str, Any]) -> bool:
@@ -99,8 +116,15 @@ def as_object(arguments: str | dict[str, Any] | None) -> str:
     """Ollama refuses a history with one broken call in it, which would spoil every later turn."""
     if not arguments or isinstance(arguments, dict):
         return msgspec.json.encode(arguments or {}).decode()
+    if _is_object(arguments):
+        return arguments
+    mended = whole_characters(arguments.encode()).decode()
+    return mended if _is_object(mended) else msgspec.json.encode({"invalid_json": arguments}).decode()
+
+
+def _is_object(text: str) -> bool:
     try:
-        _OBJECT.decode(arguments)
+        _OBJECT.decode(text)
     except (ValueError, RecursionError):
-        return msgspec.json.encode({"invalid_json": arguments}).decode()
-    return arguments
+        return False
+    return True

@@ -3,10 +3,27 @@
 import re
 from enum import Enum, auto
 
+from msgspec import Raw
+
 from app.chat.tools.guard import Toolbox
 from app.chat.tools.written import could_be_call
 
 _OPEN, _CLOSE = "<think>", "</think>"
+# How models mark their reasoning: most of them, Gemma on Gemini's API and EXAONE, Gemma 4, Magistral, Seed,
+# Kimi, Command, and some tuned models.
+_TAGS = {
+    _OPEN: _CLOSE,
+    "<thought>": "</thought>",
+    "<|channel>thought": "<channel|>",
+    "[THINK]": "[/THINK]",
+    "<seed:think>": "</seed:think>",
+    "◁think▷": "◁/think▷",
+    "<|START_THINKING|>": "<|END_THINKING|>",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<thinking>": "</thinking>",
+    "<reasoning>": "</reasoning>",
+}
+_FIRST_SIGNS = "".join({tag[0] for tag in _TAGS})
 # A closing tag alone ends reasoning that the chat template opened. Quoted or mid-sentence, it is only text.
 _BARE_CLOSE = re.compile(r"(?<![`'\" ])</think>|</think>(?=\n)")
 
@@ -18,15 +35,28 @@ class _Stage(Enum):
     SHOWING = auto()
 
 
+# Each token is tested against this, and Python 3.11 is slow to look up an enum's member.
+_SHOWING = _Stage.SHOWING
+
+
 class Splitter:
     """`reasoning` and `text` only grow until `finish`, so a relay can read them from where it stopped."""
 
-    def __init__(self, toolbox: Toolbox, *, opens_in_thought: bool = False, verbatim: bool = False) -> None:
+    def __init__(
+        self,
+        toolbox: Toolbox,
+        prompt: bytes | Raw = b"",
+        *,
+        opens_in_thought: bool = False,
+        verbatim: bool = False,
+    ) -> None:
+        """`prompt` is the encoded conversation. A tag that it speaks of is part of the reply's form."""
         self.reasoning: list[str] = []
         self.text: list[str] = []
         self.opened_in_thought = False
         """Whether the reply closed reasoning that it never opened; known after `finish`."""
-        self._toolbox = toolbox
+        self._toolbox, self._prompt = toolbox, prompt
+        self._close = _CLOSE
         self._stage = _Stage.SHOWING if verbatim else _Stage.OPENING
         self._expects_bare_close = opens_in_thought and not verbatim
         self._settled = verbatim
@@ -41,7 +71,7 @@ class Splitter:
         self._settled, self._expects_bare_close = True, False
 
     def add_content(self, content: str) -> None:
-        if self._stage is _Stage.SHOWING:
+        if self._stage is _SHOWING:
             self.text.append(content)
         elif self._stage is _Stage.HELD:
             self._held.append(content)
@@ -54,11 +84,12 @@ class Splitter:
 
     def _open(self, start: str) -> None:
         self._pending, body = start, start.lstrip()
-        if body.startswith(_OPEN):
+        tags = _TAGS if body[:1] in _FIRST_SIGNS else ()
+        if tag := next((tag for tag in tags if body.startswith(tag) and self._opens_reasoning(tag)), None):
             self._held, self._expects_bare_close = [], False
-            self._stage = _Stage.THINKING
-            self._think(body.removeprefix(_OPEN))
-        elif _OPEN.startswith(body):
+            self._stage, self._close, self._pending = _Stage.THINKING, _TAGS[tag], ""
+            self._think(body.removeprefix(tag))
+        elif any(tag.startswith(body) and tag != body for tag in tags):
             return
         elif self._expects_bare_close:
             self._stage = _Stage.THINKING
@@ -70,10 +101,13 @@ class Splitter:
             self._stage = _Stage.HELD if call else _Stage.SHOWING
             self.add_content(start)
 
+    def _opens_reasoning(self, tag: str) -> bool:
+        return tag == _OPEN or tag.encode() not in bytes(self._prompt)
+
     def _think(self, content: str) -> None:
-        thought, closed, rest = content.partition(_CLOSE)
+        thought, closed, rest = content.partition(self._close)
         if not closed:
-            keep = len(_CLOSE) - 1  # the tag may be split between chunks
+            keep = len(self._close) - 1  # the tag may be split between chunks
             thought, self._pending = content[:-keep], content[-keep:]
         if thought:
             self.reasoning.append(thought)

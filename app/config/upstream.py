@@ -10,28 +10,14 @@ from urllib.parse import SplitResult, urlsplit
 
 from pydantic import AfterValidator, Field, field_validator
 
-from app.config.values import Name, Section, usable_key
+from app.config.values import KeyVariable, Name, Section, secret_in
 from app.decision.policy import AnyCase
 from app.pool.tiers import Tier
 
 
-def _variable_is_set(name: str) -> str:
-    if os.environ.get(name, "").strip():
-        return name
-    # A key pasted here by mistake must not be printed.
-    if not name.isidentifier() or (len(name) > 24 and not name.isupper()):
-        raise ValueError("must be the name of an environment variable, not the key itself")
-    raise ValueError(f"the environment variable {name} is not set")
-
-
-def _holds_a_key(name: str) -> str:
-    usable_key(os.environ[_variable_is_set(name)])
-    return name
-
-
-def _holds_a_header_value(name: str) -> str:
-    _header_value(os.environ[_variable_is_set(name)].strip())
-    return name
+def _holds_a_header_value(variable: str) -> str:
+    _header_value(secret_in(variable))
+    return variable
 
 
 def _header_value(value: str) -> str:
@@ -52,7 +38,7 @@ class Upstream(Section):
     base_url: str
     model: Name | None = None
     name: Name | None = None
-    api_key_env: Annotated[Name, AfterValidator(_holds_a_key)] | None = None
+    api_key_env: KeyVariable | None = None
     params_b: float | None = Field(default=None, gt=0)
     tier: Annotated[Tier | None, AnyCase] = None
     weight: float = Field(default=1.0, gt=0, le=1e9)

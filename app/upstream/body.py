@@ -1,116 +1,120 @@
-"""The request as one worker wants it."""
+"""The request as one worker is sent it."""
 
-from typing import Any
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
 
 import msgspec
 
-from app.chat.history import Message, merge
+from app.chat.history import Message
 from app.chat.request import Request
-from app.upstream import quirks as known
-from app.upstream.memory import CallMemory
-from app.upstream.quirks import Quirks
+from app.upstream.changes import Changes, Fields, LeaveOut
+from app.upstream.wire import Pieces
 from app.upstream.worker import Worker
 
+T = TypeVar("T")
+
 _STREAM_OPTIONS = {"include_usage": True}
+# OpenRouter compresses a long prompt by default for a context of this size or less.
+_SMALL_CONTEXT = 8192
+_NO_COMPRESSION = {"plugins": [{"id": "context-compression", "enabled": False}]}
 
 
-def encode_body(request: Request, worker: Worker, quirks: Quirks, cap: int | None, logprobs: bool) -> bytes:
-    """`logprobs` asks for them on the gateway's own behalf, where the server allows it."""
-    body = dict(request.params)
-    if quirks.known_fields_only:
-        body = _only(known.KNOWN_FIELDS, body)
-    if quirks.compresses and (worker.context_length or 0) <= known.SMALL_CONTEXT:
-        body = known.NO_COMPRESSION | body
-    if not quirks.reasoning_effort:
-        body.pop("reasoning_effort", None)
-    if logprobs and quirks.logprobs and (quirks.logprobs_with_tools or not request.encoded_tools):
-        body["logprobs"] = True
-    if cap is not None:
-        body[quirks.cap_field] = min(cap, quirks.most_cap or cap)
-    if quirks.stream_options:
-        body["stream_options"] = _STREAM_OPTIONS
-    body = _without(quirks.refused_fields, body)
-    if request.encoded_tools:
-        body["tools"] = msgspec.Raw(request.encoded_tools)
-    if worker.settings.extra_body:
-        body = _merged(body, worker.settings.extra_body)
-    body |= {"model": worker.model, "stream": True, "messages": _messages(request, worker.memory, quirks)}
-    return msgspec.json.encode(body)
+class Body:
+    """In rising rank: the caller's fields, changes to them, `extra_body`, the reasoning switch, `drop`."""
+
+    def __init__(self, request: Request, worker: Worker, *, logprobs: bool, reasoning: bool) -> None:
+        """`logprobs` asks for them on the gateway's own behalf."""
+        self.request, self._worker = request, worker
+        self.changes: Changes = ()
+        """Those that refusals have asked for. The worker's known quirks come before them."""
+        self.streamed = True
+        """Whether the last `pieces` asked for a stream."""
+        self._switch = {} if reasoning else worker.quirks.reasoning_switch
+        self._dropped = tuple(map(LeaveOut, worker.settings.drop))
+        self.asked: Fields = request.params | {"stream": worker.settings.stream}
+        """The fields before any change, and without the messages."""
+        self.added = list(self._switch)
+        """The fields that the gateway would like, and that the caller did not ask for."""
+        self.asked |= self._switch
+        self.asked["stream_options"] = _STREAM_OPTIONS
+        if logprobs and not self.asked.get("logprobs"):
+            self.asked["logprobs"] = True
+            self.added.append("logprobs")
+        if (cap := _fitted_cap(request, worker)) is not None:
+            self.asked["max_tokens"] = cap
+        if request.encoded_tools:
+            self.asked["tools"] = msgspec.Raw(request.encoded_tools)
+
+    def fields(self, changes: Changes) -> Fields:
+        worker, fields = self._worker, self.asked
+        for change in worker.quirks.changes + changes:
+            fields = change.to_fields(fields)
+        settled = {"model": worker.model, "stream": fields["stream"]}
+        if worker.quirks.compresses and (worker.context_length or 0) <= _SMALL_CONTEXT:
+            fields = _NO_COMPRESSION | fields
+        if worker.settings.extra_body:
+            switch = {key: value for key, value in self._switch.items() if key in fields}
+            fields = _merged(_merged(fields, worker.settings.extra_body), switch)
+        for change in self._dropped:
+            fields = change.to_fields(fields)
+        fields = fields | settled
+        fields.pop("messages", None)
+        if not fields["stream"]:
+            fields.pop("stream_options", None)  # vLLM and OpenAI refuse it then
+        return fields
+
+    def messages(self, changes: Changes) -> list[Message]:
+        messages = self._worker.memory.restore(self.request.messages)
+        for change in self._worker.quirks.changes + changes + self._dropped:
+            if change.sign:
+                messages = change.to_messages(messages)
+        return messages
+
+    async def pieces(self) -> Pieces:
+        """The encoded body. The history and tools are the request's own bytes, which workers share."""
+        fields, history = self.fields(self.changes), self.request.encoded_messages
+        self.streamed = fields["stream"]
+        if self._changes_history():
+            history = await self.without_stalling(self._encoded_history)
+        if isinstance(fields.get("tools"), msgspec.Raw):
+            tools: Pieces = [b',"tools":', memoryview(fields.pop("tools"))]
+        else:
+            tools = []
+        return [msgspec.json.encode(fields)[:-1], *tools, b',"messages":', memoryview(history), b"}"]
+
+    async def without_stalling(self, work: Callable[[], T]) -> T:
+        """Work on a large history leaves the event loop."""
+        return await asyncio.to_thread(work) if self.request.is_large else work()
+
+    def _changes_history(self) -> bool:
+        """Told without decoding it, since that is most of the cost."""
+        worker = self._worker
+        signs = [
+            sign for change in worker.quirks.changes + self.changes + self._dropped if (sign := change.sign)
+        ]
+        if worker.memory:
+            signs.append(b'"tool_calls":')
+        return bool(signs) and any(map(bytes(self.request.encoded_messages).__contains__, signs))
+
+    def _encoded_history(self) -> msgspec.Raw:
+        return msgspec.Raw(msgspec.json.encode(self.messages(self.changes)))
 
 
-def fitted_cap(request: Request, worker: Worker) -> int | None:
+def _fitted_cap(request: Request, worker: Worker) -> int | None:
     """The caller's token cap, lowered if the context could not hold that much anyway."""
-    cap, context = request.token_cap, worker.context_length
-    if (
-        cap is None
-        or context is None
-        or not worker.quirks.counts_cap
-        or cap + request.estimated_tokens < context
-    ):
+    cap = request.token_cap
+    if cap is None or not worker.quirks.counts_cap:
+        return cap
+    context = worker.context_length
+    if context is None or cap + request.estimated_tokens < context:
         return cap
     room = context - request.high_token_estimate
     return room if room > context // 8 else None
 
 
-def _merged(base: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
+def _merged(base: Fields, extra: Fields) -> Fields:
     nested = {
         key for key, value in extra.items() if isinstance(value, dict) and isinstance(base.get(key), dict)
     }
     return base | extra | {key: _merged(base[key], extra[key]) for key in nested}
-
-
-def _only(fields: frozenset[str], mapping: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in mapping.items() if key in fields}
-
-
-def _without(fields: frozenset[str], mapping: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in mapping.items() if key not in fields} if fields else mapping
-
-
-def _messages(request: Request, memory: CallMemory, quirks: Quirks) -> msgspec.Raw | list[Message]:
-    messages = request.messages
-    if memory or quirks.wants_signatures or quirks.wants_reasoning:
-        messages = [_with_state(m, memory, quirks) if m["role"] == "assistant" else m for m in messages]
-    if not quirks.user_after_tool:
-        messages = _without_user_after_tool(messages)
-    if quirks.known_fields_only or quirks.refused_fields:
-        messages = [_accepted_fields(message, quirks) for message in messages]
-    return request.encoded_messages if messages is request.messages else messages
-
-
-def _with_state(message: Message, memory: CallMemory, quirks: Quirks) -> Message:
-    """Put back what this worker said and the client dropped, or a placeholder where it insists on one."""
-    state: Message = {"reasoning_content": known.NO_REASONING} if quirks.wants_reasoning else {}
-    calls = []
-    for call in message.get("tool_calls") or ():
-        kept = memory.recall(call["id"])
-        if kept and kept.reasoning:
-            state["reasoning_content"] = kept.reasoning
-        if kept and kept.reasoning_details:
-            state["reasoning_details"] = kept.reasoning_details
-        extra = call.get("extra_content") or (kept and kept.extra_content)
-        extra = extra or (known.NO_SIGNATURE if quirks.wants_signatures else None)
-        calls.append(call | {"extra_content": extra} if extra else call)
-    missing = {key: value for key, value in state.items() if not message.get(key)}
-    return message | missing | ({"tool_calls": calls} if calls else {})
-
-
-def _without_user_after_tool(messages: list[Message]) -> list[Message]:
-    """The user's words go at the end of the tool's result, since no reply may be made up between them."""
-    kept: list[Message] = []
-    for message in messages:
-        if message["role"] == "user" and kept and kept[-1]["role"] == "tool":
-            kept[-1] = merge([kept[-1], message])
-        else:
-            kept.append(message)
-    return kept
-
-
-def _accepted_fields(message: Message, quirks: Quirks) -> Message:
-    def accepted(fields: frozenset[str], mapping: dict[str, Any]) -> dict[str, Any]:
-        return (
-            _only(fields, mapping) if quirks.known_fields_only else _without(quirks.refused_fields, mapping)
-        )
-
-    calls = [accepted(known.KNOWN_CALL_FIELDS, call) for call in message.get("tool_calls") or ()]
-    return accepted(known.KNOWN_MESSAGE_FIELDS, message) | ({"tool_calls": calls} if calls else {})

@@ -1,27 +1,28 @@
-"""One request to one worker, read as a stream to its end."""
+"""One request to one worker, read to its end."""
 
-import asyncio
-import contextlib
-from collections.abc import Sequence
+import math
+from collections.abc import Callable
 
+import structlog
 from msgspec import structs
 
-from app.chat.reply import Failure, Fault, Reply, Usage
-from app.chat.request import CHARS_PER_TOKEN, Request
+from app.chat.reply import Failure, Reply, Usage
+from app.chat.request import Request
+from app.chat.size import CHARS_PER_TOKEN
 from app.chat.thinking import Splitter
-from app.upstream.body import encode_body, fitted_cap
-from app.upstream.client import Client
-from app.upstream.discovery import FIRST_LOOK_S, facts_for, list_models
+from app.upstream.body import Body
+from app.upstream.changes import AddReasoning, Changes
+from app.upstream.client import Client, Headers
 from app.upstream.draft import Draft
 from app.upstream.errors import UpstreamError
-from app.upstream.ollama import confirm_room
-from app.upstream.quirks import learn_quirks, with_changes
-from app.upstream.reading import OnRead, read_into
+from app.upstream.negotiation import Negotiation
+from app.upstream.prepare import prepare
+from app.upstream.reading import OnRead, parser_for, read_into
+from app.upstream.scrubbing import Scrubber
+from app.upstream.sse import EventParser
 from app.upstream.worker import Worker
 
-_MAX_ADAPTATIONS = 4
-# This much fits in the smallest context that a server has by default.
-_SAFE_CHARS = 1024
+log = structlog.get_logger()
 
 
 class Call:
@@ -34,34 +35,40 @@ class Call:
         logprobs: bool = False,
         verbatim: bool = False,
         reasoning: bool = True,
+        patience_s: float = math.inf,
+        caller: str = "",
         via: str = "",
-        trace_headers: Sequence[tuple[bytes, bytes]] = (),
+        trace_headers: Headers = (),
     ) -> None:
-        """With `verbatim`, inline reasoning and calls written as text are left in the content.
-
-        `reasoning=False` turns reasoning off, where the server allows that.
         """
-        self.adaptations: list[str] = []
-        """What had to change before the server took the request, such as "temperature left out"."""
-        self._reasoning, self._trace_headers = reasoning, trace_headers
+        verbatim: inline reasoning, and calls written as text, are left in the content.
+        reasoning: False turns reasoning off, where the server allows that.
+        patience_s: how long the turn waits for a first token. With 0 the call takes a free slot or none.
+        caller: stands for the key. What its refusals teach is applied to no other key's requests.
+        """
         self.worker = worker
         self.sent = False
         """It got past the worker's queue."""
-        self._client, self._request, self._logprobs, self._via = client, request, logprobs, via
-        thinks = worker.opens_in_thought
+        self._client, self._request, self._patience_s = client, request, patience_s
+        self._logprobs, self._verbatim, self._reasoning = logprobs, verbatim, reasoning
+        self._caller, self._via, self._trace_headers = caller, via, trace_headers
+        self._changes: Changes = ()
+        self._parser: EventParser | None = None
+        thinks, prompt = worker.opens_in_thought, request.encoded_messages
         self.draft = Draft(
             [
-                Splitter(request.toolbox, opens_in_thought=thinks, verbatim=verbatim)
+                Splitter(request.toolbox, prompt, opens_in_thought=thinks, verbatim=verbatim)
                 for _ in range(request.choices)
             ]
         )
-        self._verbatim = verbatim
 
     @property
     def usage(self) -> Usage:
         """As the server reports it, or else an estimate."""
+        if self.draft.usage:
+            return self.draft.usage
         prompt, completion = self._request.estimated_tokens, -(-self.draft.chars // CHARS_PER_TOKEN)
-        return self.draft.usage or Usage(prompt, completion, prompt + completion)
+        return Usage(prompt, completion, prompt + completion)
 
     @property
     def usage_is_estimated(self) -> bool:
@@ -70,72 +77,47 @@ class Call:
     @property
     def held_bytes(self) -> int:
         """About how much memory the reply takes so far."""
-        return self.draft.chars
+        return self.draft.held_bytes + (self._parser.held_bytes if self._parser else 0)
+
+    @property
+    def adaptations(self) -> list[str]:
+        """What refusals made it change before the server took the request, such as "temperature left out"."""
+        return list(map(str, self._changes))
 
     def remember(self, shipped: Reply) -> None:
         """Keep the state that this worker will want back with its calls, by the ids that the caller got."""
-        self.worker.memory.keep(shipped, with_reasoning=self.worker.quirks.wants_reasoning)
+        wanted = AddReasoning() in self.worker.quirks.changes + self._changes
+        self.worker.memory.keep(shipped, with_reasoning=wanted)
 
     async def run(self, on_read: OnRead) -> Reply | Failure:
         """`on_read` is awaited after each read from the server, and on leaving the worker's queue."""
-        worker = self.worker
-        if worker.slots:
-            await worker.slots.acquire()
         try:
-            self.sent = True
-            if worker.slots:
-                await on_read()
-            if worker.unseen and self._request.chars > _SAFE_CHARS:
-                await self._look_first()
-            if worker.quirks.trims_silently:
-                await confirm_room(self._client, worker, self._request)
-            await self._converse(on_read)
-            return self._checked_reply()
+            async with self.worker.load.place(self._patience_s) as place:
+                self.sent = True
+                if place.slot:  # it had to wait
+                    await on_read()
+                await prepare(self._client, self.worker, self._request)
+                await self._converse(place.wrote, on_read)
+                return self._checked_reply()
         except UpstreamError as error:
-            failure = error.failure
-            return structs.replace(
-                failure,
-                detail=worker.endpoint.redact(failure.detail),
-                context_length=failure.context_length or worker.context_length,
-            )
-        finally:
-            if worker.slots:
-                worker.slots.release()
+            return Reply(finish_reason="length") if error.cap_was_spent else self._failure(error)
 
-    async def _converse(self, on_read: OnRead) -> None:
-        """Send the request, and again in another form if the server's refusal says which would do."""
-        worker, request = self.worker, self._request
-        known = quirks = worker.quirks
-        cap = fitted_cap(request, worker)
-        body = encode_body(request, worker, quirks, cap, self._logprobs)
-        for adaptations_left in range(_MAX_ADAPTATIONS, -1, -1):
+    async def _converse(self, on_tokens: Callable[[], None], on_read: OnRead) -> None:
+        """Send the request, and again in another form for as long as refusals suggest one."""
+        endpoint = self.worker.endpoint
+        body = Body(self._request, self.worker, logprobs=self._logprobs, reasoning=self._reasoning)
+        negotiation = Negotiation(body, self.worker, self._caller)
+        while True:
             try:
-                response = await self._client.open(
-                    worker.endpoint, worker.endpoint.chat, body, self._via, self._trace_headers
+                response = await self._client.post(
+                    endpoint, endpoint.chat, body.pieces, self._via, self._trace_headers
                 )
-                if quirks is not known:
-                    # At once, since the call may be cancelled; by field, since discovery goes on meanwhile.
-                    worker.quirks, known = with_changes(worker.quirks, known, quirks), quirks
-                await read_into(self.draft, response, on_read)
-                break
+                negotiation.accepted()
+                self._changes, self._parser = body.changes, parser_for(response, streamed=body.streamed)
+                return await read_into(self.draft, response, self._parser, on_tokens, on_read)
             except UpstreamError as error:
-                if error.failure.fault is Fault.REFUSED:
-                    quirks = learn_quirks(quirks, error.wording, cap)
-                elif quirks.counts_cap and _cap_may_be_the_cause(error.failure, request):
-                    cap = None  # if the prompt then fits, the context is a lower limit than the cap was
-                else:
+                if self.draft.chars or error.cap_was_spent or not await negotiation.try_again(error):
                     raise
-                refused, body = body, encode_body(request, worker, quirks, cap, self._logprobs)
-                if body == refused or self.draft.chars or not adaptations_left:
-                    raise
-
-    async def _look_first(self) -> None:
-        """A server that has only just come up may be one that trims, and discovery has yet to say."""
-        worker = self.worker
-        with contextlib.suppress(UpstreamError, TimeoutError):
-            async with asyncio.timeout(FIRST_LOOK_S):
-                models = await list_models(self._client, worker.endpoint, {worker.model})
-            worker.learn(facts_for(models, worker.model) or worker.facts)
 
     def _checked_reply(self) -> Reply:
         worker, draft, cap = self.worker, self.draft, self._request.token_cap
@@ -145,11 +127,20 @@ class Call:
             # vLLM may call it `tool_calls`. Cut short later, the arguments would be broken JSON.
             if cap and draft.usage.completion_tokens >= cap and reply.calls and not reply.calls[-1].arguments:
                 reply = structs.replace(reply, finish_reason="length")
-        if not self._verbatim and not reply.calls and not reply.cut_off:
+        if self._reasoning and not self._verbatim and not reply.calls and not reply.cut_off:
             worker.note_opening(in_thought=draft.splitter.opened_in_thought)
         return reply
 
-
-def _cap_may_be_the_cause(failure: Failure, request: Request) -> bool:
-    context = failure.context_length
-    return failure.fault is Fault.NO_ROOM and (context is None or request.token_lower_bound < context)
+    def _failure(self, error: UpstreamError) -> Failure:
+        worker, failure = self.worker, error.failure
+        reason = failure.reason
+        if error.is_refusal:
+            if said := Scrubber(self._request).scrub(worker.endpoint.redact(error.said)):
+                reason = f"{reason}: {said}"
+            log.warning("worker_refused", worker=worker.name, fault=failure.fault, reason=reason)
+        return structs.replace(
+            failure,
+            detail=worker.endpoint.redact(failure.detail),
+            context_length=failure.context_length or worker.context_length,
+            reason=reason,
+        )

@@ -1,87 +1,18 @@
 """A reply while it is being written: chat completion chunks go in, and a `Reply` comes out."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
-from msgspec import Struct
-
-from app.chat.limits import MAX_CALLS, MAX_REPLY_CHARS, MAX_REPLY_TOKENS
-from app.chat.reply import Failure, Fault, Reply, ToolCall, Usage
+from app.chat.limits import MAX_REPLY_CHARS, MAX_REPLY_TOKENS
+from app.chat.reply import Failure, Fault, Reply, Usage
+from app.chat.surrogates import Rejoiner
 from app.chat.thinking import Splitter
+from app.upstream.chunks import Choice, Chunk, Delta, Part, decode_chunk, read_finish_reason, read_usage
 from app.upstream.errors import UpstreamError, from_frame
+from app.upstream.fragments import Calls, Details
 
-
-class _Function(Struct, gc=False):
-    name: str | None = None
-    arguments: str | dict[str, Any] | None = None
-
-
-class _CallDelta(Struct, gc=False):
-    index: int | None = None
-    id: str | None = None
-    function: _Function | None = None
-    extra_content: Any = None
-
-
-class _Part(Struct, gc=False):
-    """Mistral's reasoning models send content as parts."""
-
-    text: str = ""
-    thinking: "list[_Part] | str" = ""
-
-
-class _Delta(Struct, gc=False):
-    content: str | list[_Part] | None = None
-    reasoning_content: str | None = None
-    reasoning: str | None = None
-    reasoning_details: list[Any] | None = None
-    refusal: str | None = None
-    tool_calls: list[_CallDelta] | None = None
-
-
-class _Logprobs(Struct, gc=False):
-    content: list[dict[str, Any]] | None = None
-
-
-class _Choice(Struct, gc=False):
-    index: int | None = 0
-    delta: _Delta | None = None
-    message: _Delta | None = None
-    finish_reason: str | None = None
-    logprobs: _Logprobs | None = None
-
-
-class _Usage(Struct, gc=False):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    prompt_tokens_details: dict[str, Any] | None = None
-    completion_tokens_details: dict[str, Any] | None = None
-    cost: Any = None
-
-
-class _Chunk(Struct, gc=False):
-    choices: list[_Choice] | None = None
-    usage: _Usage | None = None
-    error: Any = None
-
-
-_decode_chunk = msgspec.json.Decoder(_Chunk).decode
-
-_FINISH_REASONS = {
-    **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
-    **dict.fromkeys(("content_filter", "safety", "recitation"), "content_filter"),
-    # The server gave up. Any word that is not listed is some server's way to say "stop".
-    **dict.fromkeys(("error", "abort", "cancelled", "insufficient_system_resource"), "error"),
-}
-
-
-@dataclass(slots=True)
-class _Call:
-    id: str
-    name: str = ""
-    arguments: list[str] = field(default_factory=list)
-    extra_content: Any = None
+# For the memory budget. A piece of text is an object of 49 bytes and a place in a list, and it is joined into
+# a second copy at the end. Measured: logprobs, decoded, take about five times their JSON.
+_BYTES_PER_PIECE, _BYTES_PER_CHAR, _BYTES_PER_JSON_BYTE = 64, 2, 5
 
 
 class _Writing:
@@ -90,68 +21,53 @@ class _Writing:
     def __init__(self, splitter: Splitter) -> None:
         self.splitter = splitter
         self.finish_reason = ""
-        self._calls: list[_Call] = []
-        self._call_at: dict[int | None, _Call] = {}
+        self._calls: Calls | None = None
+        self._details: Details | None = None
         self._refusal: list[str] = []
         self._logprobs: list[dict[str, Any]] = []
-        self._details: list[Any] = []
+        self._annotations: list[dict[str, Any]] = []
 
-    def add(self, choice: _Choice) -> int:
-        """Returns how many characters were added."""
-        chars = 0
-        if delta := choice.delta or choice.message:
-            if reasoning := delta.reasoning_content or delta.reasoning:
-                self.splitter.add_reasoning(reasoning)
-                chars += len(reasoning)
-            if content := delta.content:
-                if not isinstance(content, str):
-                    chars += self._add_parts(content)
-                else:
-                    self.splitter.add_content(content)
-                    chars += len(content)
-            if delta.tool_calls or delta.refusal or delta.reasoning_details:
-                chars += self._add_the_rest(delta)
-        if choice.logprobs and choice.logprobs.content:
-            self._logprobs += choice.logprobs.content
-            _check_count(self._logprobs)
-        if choice.finish_reason:
-            self.finish_reason = _FINISH_REASONS.get(choice.finish_reason.lower(), "stop")
-            if self.finish_reason == "error":
-                raise UpstreamError(Failure(Fault.UPSTREAM_ERROR))
+    def add(self, choice: Choice) -> int:
+        """Returns how many characters the model has written, which is 0 for a keep-alive."""
+        chars = self._add_delta(delta) if (delta := choice.delta or choice.message) else 0
+        if isinstance(choice.logprobs, dict):  # Together sends a bare number
+            self._logprobs += _objects(choice.logprobs.get("content"))
+        if max(len(self._logprobs), len(self._annotations), len(self._details or ())) > MAX_REPLY_TOKENS:
+            raise UpstreamError(Failure(Fault.OVERSIZED))
+        # A reply that was cut off stays so, though a last chunk says "stop".
+        if choice.finish_reason and self.finish_reason in ("", "stop"):
+            self.finish_reason = read_finish_reason(choice.finish_reason) or self.finish_reason
         return chars
 
-    def _add_parts(self, parts: list[_Part]) -> int:
-        thoughts = (p.thinking if isinstance(p.thinking, str) else _text(p.thinking) for p in parts)
-        return self.add(_Choice(delta=_Delta(_text(parts), "".join(thoughts))))
-
-    def _add_the_rest(self, delta: _Delta) -> int:
-        self._refusal.append(delta.refusal or "")
-        self._details += delta.reasoning_details or ()
-        _check_count(self._details)
-        return len(delta.refusal or "") + sum(map(self._add_call, delta.tool_calls or ()))
-
-    def _add_call(self, delta: _CallDelta) -> int:
-        function = delta.function or _Function()
-        call = self._call_at.get(delta.index)
-        # Gemini and older Ollama give parallel calls one index, or none. A new id or name tells them apart.
-        if call is None or (function.name and call.name and _starts_another(call, delta)):
-            if len(self._calls) >= MAX_CALLS:
-                raise UpstreamError(Failure(Fault.OVERSIZED))
-            call = self._call_at[delta.index] = self._call_at[None] = _Call(delta.id or "")
-            self._calls.append(call)
-        if function.name and function.name != call.name:
-            call.name += function.name
-        call.extra_content = delta.extra_content or call.extra_content
-        arguments = function.arguments or ""
-        call.arguments.append(
-            arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
-        )
-        return len(function.name or "") + len(call.arguments[-1]) + 1
+    def _add_delta(self, delta: Delta) -> int:
+        content, reasoning = delta.content or "", delta.reasoning_content or delta.reasoning
+        reasoning = reasoning if isinstance(reasoning, str) else ""
+        if not isinstance(content, str):
+            thoughts = (p.thinking if isinstance(p.thinking, str) else _text(p.thinking) for p in content)
+            content, reasoning = _text(content), reasoning + "".join(thoughts)
+        if reasoning:
+            self.splitter.add_reasoning(reasoning)
+        if content:
+            self.splitter.add_content(content)
+        chars = len(content) + len(reasoning)
+        if delta.tool_calls:
+            self._calls = self._calls or Calls()
+            chars += sum(map(self._calls.add, delta.tool_calls))
+        if delta.reasoning_details:
+            self._details = self._details or Details()
+            detailed = sum(map(self._details.add, _objects(delta.reasoning_details)))
+            chars += 0 if reasoning else detailed  # as a rule they repeat the reasoning
+        if delta.refusal:
+            self._refusal.append(delta.refusal)
+            chars += len(delta.refusal)
+        if delta.annotations:
+            self._annotations += _objects(delta.annotations)
+        return chars
 
     def reply(self, shown: bool, alternatives: tuple[Reply, ...] = ()) -> Reply:
         cut_off = self.finish_reason != "stop"
         reasoning, text = self.splitter.finish(cut_off=cut_off, shown=shown)
-        calls = tuple(ToolCall(c.name, "".join(c.arguments), c.id, c.extra_content) for c in self._calls)
+        calls = self._calls.whole() if self._calls else ()
         return Reply(
             text="" if calls and text.isspace() else text,
             reasoning=reasoning,
@@ -160,24 +76,18 @@ class _Writing:
             finish_reason="tool_calls" if calls and not cut_off else self.finish_reason,
             refusal="".join(self._refusal),
             logprobs=tuple(self._logprobs),
-            reasoning_details=tuple(self._details),
+            reasoning_details=self._details.whole() if self._details else (),
             alternatives=alternatives,
+            annotations=tuple(self._annotations),
         )
 
 
-def _check_count(entries: list[Any]) -> None:
-    if len(entries) > MAX_REPLY_TOKENS:
-        raise UpstreamError(Failure(Fault.OVERSIZED))
+def _objects(listed: Any) -> list[dict[str, Any]]:
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
 
 
-def _text(parts: list[_Part]) -> str:
+def _text(parts: list[Part]) -> str:
     return "".join(part.text for part in parts)
-
-
-def _starts_another(call: _Call, delta: _CallDelta) -> bool:
-    if delta.id and call.id:
-        return delta.id != call.id
-    return "".join(call.arguments[-2:]).rstrip().endswith("}")
 
 
 class Draft:
@@ -185,43 +95,70 @@ class Draft:
         """One splitter for each choice that was asked for."""
         self.splitter = splitters[0]
         self.chars = 0
+        """Of text, reasoning and tool calls. It grows with each token, and with nothing else."""
         self.usage: Usage | None = None
         self.finished = False
         """Every choice has its `finish_reason`."""
         self.closed = False
         """The server has said that nothing follows."""
         self._choices = [_Writing(splitter) for splitter in splitters]
-        self._reasoning_taken = self._text_taken = 0
+        self._rejoiner = Rejoiner()
+        self._reasoning_taken = self._text_taken = self._kept_json_bytes = 0
+
+    @property
+    def held_bytes(self) -> int:
+        pieces = len(self.splitter.text) + len(self.splitter.reasoning)
+        kept_json = self._kept_json_bytes * _BYTES_PER_JSON_BYTE
+        return pieces * _BYTES_PER_PIECE + self.chars * _BYTES_PER_CHAR + kept_json
 
     def add(self, events: list[bytes]) -> None:
         for event in events:
+            if event == b" [DONE]":
+                self.closed = True
+                break
             try:
-                chunk = _decode_chunk(event)
+                chunk = decode_chunk(event)
             except (ValueError, RecursionError):
-                if event.strip() == b"[DONE]":
-                    self.closed = True
-                    break
-                if event.strip():
-                    raise UpstreamError(Failure(Fault.MALFORMED)) from None
-                continue
+                chunk = self._read_odd(event)
             if chunk.error:
                 raise from_frame(chunk.error)
             for choice in chunk.choices or ():
-                if 0 <= (index := choice.index or 0) < len(self._choices):
-                    self.chars += self._choices[index].add(choice)
-                    if choice.finish_reason:
-                        self.finished = all(writing.finish_reason for writing in self._choices)
+                delta = choice.delta
+                # Nearly every chunk is only a piece of the first choice's text, and goes this short way.
+                if (
+                    delta
+                    and type(text := delta.content) is str
+                    and not (choice.index or choice.finish_reason or choice.logprobs or delta.annotations)
+                    and not (delta.reasoning_content or delta.reasoning or delta.reasoning_details)
+                    and not (delta.tool_calls or delta.refusal)
+                    and text
+                ):
+                    self.splitter.add_content(text)
+                    self.chars += len(text)
+                else:
+                    self._add_choice(choice, len(event))
             if chunk.usage:
-                self._note_usage(chunk.usage)
+                self.usage = read_usage(chunk.usage) or self.usage
         if self.chars > MAX_REPLY_CHARS:
             raise UpstreamError(Failure(Fault.OVERSIZED))
 
-    def _note_usage(self, usage: _Usage) -> None:
-        prompt, completion = max(0, usage.prompt_tokens or 0), max(0, usage.completion_tokens or 0)
-        if 0 < prompt + completion < 2**40:
-            cost = float(usage.cost) if type(usage.cost) in (int, float) and 0 <= usage.cost < 1e9 else None
-            details = usage.prompt_tokens_details, usage.completion_tokens_details
-            self.usage = Usage(prompt, completion, prompt + completion, *details, cost)
+    def _read_odd(self, event: bytes) -> Chunk:
+        """An event that is no chunk as it stands: a blank one, the end, or one with half a character."""
+        if event.strip() in (b"", b"[DONE]"):
+            self.closed |= bool(event.strip())
+            return Chunk()
+        try:
+            return decode_chunk(self._rejoiner.mend(event))
+        except (ValueError, RecursionError):
+            raise UpstreamError(Failure(Fault.MALFORMED)) from None
+
+    def _add_choice(self, choice: Choice, event_bytes: int) -> None:
+        if 0 <= (index := choice.index or 0) < len(self._choices):
+            self.chars += self._choices[index].add(choice)
+            if choice.finish_reason:
+                self.finished = all(writing.finish_reason for writing in self._choices)
+            if choice.logprobs or (choice.delta and choice.delta.annotations):
+                self._kept_json_bytes += event_bytes
 
     def take(self) -> tuple[str, str]:
         """The reasoning and the text that have come since the last call."""

@@ -9,86 +9,166 @@ from typing import Any
 import msgspec
 
 from app.chat.reply import Failure, Fault
+from app.chat.surrogates import whole_characters
 
-_DETAIL_CHARS = 2000
-
-_WORDING_BYTES = 65_536
+_SAID_CHARS = 2000
+_WORDING_BYTES = 16_384
 _UNDER_A_200 = 200
 
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
 # An error may quote the prompt or the reply, and either may speak of a context window, so these are narrow.
-_OVERFLOW = re.compile(
-    r"context_length_exceeded|exceed_context_size|maximum (?:context|model|prompt) length"
-    r"|(?:prompt|input) is too long"
-    r"|exceeds? (?:[\w']+ ){0,3}context (?:length|size|window|limit)|exceeds the maximum number of tokens",
-    re.IGNORECASE,
+_OVERFLOW = _any_of(
+    r"context_(?:length|window)_exceeded|exceed_context_size|context window exceeds",
+    r"maximum (?:context|model|prompt|allowed|allowed input) length|(?:prompt|input) (?:is )?too long",
+    r"(?:exceed(?:s|ed)?|longer than) (?:[\w']+ ){0,3}(?:context (?:length|size|window|limit)|token limit)",
+    r"exceeds the maximum number of tokens|token count of \d+ exceeds|range of input length",
+    r"tokens \+ \W?max_new_tokens|inputs\W? must have less than|reduce the length of the messages",
 )
+# Groq's 413, and OpenAI's 429, for one request that is over the whole allowance of tokens for a minute.
+_TOO_LARGE = _any_of(r"request.too.large")
 # All that LM Studio's several wordings have in common.
-_LIKELY_OVERFLOW = re.compile(r"context length", re.IGNORECASE)
-_BAD_KEY = re.compile(r"insufficient_quota|API_KEY_INVALID|API key not valid|Incorrect API key")
-_MODERATED = re.compile(r"flagged|moderation", re.IGNORECASE)
+_LIKELY_OVERFLOW = _any_of(r"context length")
 _STATED_CONTEXT = re.compile(
-    r'(?:"n_ctx":|context (?:length|size|window) (?:is|of|\()|model length of|tokens >)\D{0,8}(\d{2,9})'
+    r'(?:"n_ctx":|context (?:length|size|window) (?:is|of|\()|model length of|allowed length \('
+    r"|tokens >|max_new_tokens\W? must be <=)\D{0,8}(\d{2,9})"
 )
-_NO_TOOLS = re.compile(
-    r"(?:not |that )support tool|--enable-auto-tool-choice|requires --jinja", re.IGNORECASE
+_BAD_KEY = re.compile(r"insufficient_quota|API_KEY_INVALID|API key not valid|Incorrect API key")
+_GUARDRAIL = _any_of(
+    r"flagged|moderat|guardrail|(?:content|usage|safety).{0,12}(?:polic|filter|safety|system|check)",
+    r"(?:request|prompt|content|message|input) (?:\w+ ){0,2}blocked|prompt.injection|inappropriate",
 )
-# Local servers answer these with a 500, though the request is the cause.
-_REQUEST_AT_FAULT = re.compile(
-    r"image input|not (?:a )?multi-?modal|not support (?:image|vision)"
-    r"|jinja exception|raise_exception|roles must alternate"
-    r"|failed to parse (?:input|tool call)|error parsing tool call|extra_forbidden",
-    re.IGNORECASE,
+_NO_TOOLS = _any_of(r"(?:not |that )support tool|--enable-auto-tool-choice|requires --jinja")
+_IMAGE_TROUBLE = (
+    r"(?:decod|load|process|identify|fetch|pars|invalid|corrupt|truncated|unsupported|unknown format)"
 )
+# Servers answer these with a 500, though the request is the cause.
+_REQUEST_AT_FAULT = _any_of(
+    r"image input|not (?:a )?multi-?modal|not support (?:image|vision|param)|unsupported (?:param|value)",
+    rf"{_IMAGE_TROUBLE}[\w ]{{0,20}}\bimage|\bimage\b[\w :]{{0,30}}{_IMAGE_TROUBLE}",
+    r"jinja exception|raise_exception|roles must alternate",
+    r"failed to parse (?:input|tool call)|error parsing tool call|extra_forbidden",
+)
+# pydantic's place of a fault, as JSON or, from vLLM, as Python's repr inside a message.
+_LOC = re.compile(r"""loc\\*['"]: ?[\[(]([^\])]{1,300})""")
+_PARAM = re.compile(r'"param":"([^"]{1,300})"')
+# OpenAI's reasoning models answer 400 when the cap is spent before any text.
+_CAP_SPENT = re.compile(r"max_tokens or model output limit was reached")
 
 
 class UpstreamError(Exception):
-    def __init__(self, failure: Failure, wording: str = "", status: int | None = None) -> None:
+    def __init__(
+        self, failure: Failure, status: int | None = None, said: str = "", wording: str = ""
+    ) -> None:
+        """`wording` is the whole error as JSON."""
         super().__init__(failure.fault)
+        self.failure = failure
         self.status = status
         """The server's HTTP status, if it sent one."""
-        self.failure = failure
-        self.wording = wording
-        """The whole error as the server wrote it, in which to look for a quirk."""
+        self.said = said
+        """The server's message, which may quote the prompt."""
+        places = _LOC.findall(wording)
+        self.paths = [re.findall(r"[A-Za-z_][\w-]*", place) for place in places or _PARAM.findall(wording)]
+        """Where in the request the server says that the fault is, such as `["messages", "name"]`."""
+        self.quotes_input = bool(places)
+        """pydantic's errors quote what was sent, so a field's name in one blames nothing."""
+
+    @property
+    def is_refusal(self) -> bool:
+        """The server has said why it will not take this request. Not a 401, which may quote the key."""
+        fault = self.failure.fault
+        if fault in (Fault.UNAUTHORIZED, Fault.UPSTREAM_ERROR):
+            return self.status in (402, 403, 404)
+        return self.status is not None and fault is not Fault.THROTTLED
+
+    @property
+    def cap_was_spent(self) -> bool:
+        return bool(_CAP_SPENT.search(self.said))
 
 
 def from_response(status: int, headers: Mapping[str, str], body: bytes) -> UpstreamError:
-    try:
-        error = msgspec.json.decode(body)
-    except (ValueError, RecursionError):
-        error = None if "html" in headers.get("content-type", "") else body.decode(errors="replace")
+    if 300 <= status < 400:
+        # The query is left off, since a sign-in page's holds tokens.
+        target = re.match(r"[!-\"$->@-~]{0,200}", headers.get("location", ""))
+        where = target[0] if target and target[0] else "another address"
+        reason = f"it redirects ({status}) to {where}, and redirects are not followed; correct the base_url"
+        return UpstreamError(Failure(Fault.UPSTREAM_ERROR, reason=reason), status)
+    error = _decoded(body)
+    if error is None and "html" not in headers.get("content-type", ""):
+        error = body.decode(errors="replace")
     return _classify(status, error, _retry_after_s(headers))
 
 
 def from_frame(error: Any) -> UpstreamError:
     """An error sent after a 200."""
     code = error.get("code") if isinstance(error, dict) else None
-    return _classify(code if isinstance(code, int) else _UNDER_A_200, error, None)
+    return _classify(code if type(code) is int and 400 <= code < 600 else _UNDER_A_200, error, None)
+
+
+def _decoded(encoded: bytes) -> Any:
+    try:
+        return msgspec.json.decode(whole_characters(encoded))
+    except (ValueError, RecursionError):
+        return None
 
 
 def _classify(status: int, error: Any, retry_after_s: float | None) -> UpstreamError:
+    error = _providers_own(error)
     wording = msgspec.json.encode(error)[:_WORDING_BYTES].decode(errors="ignore")
-    refusal = Failure(Fault.REFUSED, _message(error)[:_DETAIL_CHARS])
-    if _REQUEST_AT_FAULT.search(wording) or (status == 403 and _MODERATED.search(wording)):
-        failure = refusal
-    elif status in (401, 402, 403) or _BAD_KEY.search(wording):
-        failure = Failure(Fault.UNAUTHORIZED)
-    elif status == 429:
-        failure = Failure(Fault.THROTTLED, retry_after_s=retry_after_s)
-    elif _OVERFLOW.search(wording) or (status in (400, _UNDER_A_200) and _LIKELY_OVERFLOW.search(wording)):
-        stated = _STATED_CONTEXT.search(wording)
-        failure = Failure(Fault.NO_ROOM, context_length=int(stated[1]) if stated else None)
-    elif _NO_TOOLS.search(wording):
-        failure = Failure(Fault.NO_TOOLS)
-    elif status in (400, 413, 415, 422):
-        failure = refusal
-    else:
-        failure = Failure(Fault.UPSTREAM_ERROR, retry_after_s=retry_after_s if status == 503 else None)
-    return UpstreamError(failure, wording, status)
+    said = _message(error)[:_SAID_CHARS]
+    fault = _fault(status, wording)
+    stated = _STATED_CONTEXT.search(wording) if fault is Fault.NO_ROOM else None
+    rests = fault is Fault.THROTTLED or (fault is Fault.UPSTREAM_ERROR and status == 503)
+    failure = Failure(
+        fault,
+        detail=said if fault is Fault.REFUSED else "",
+        retry_after_s=retry_after_s if rests else None,
+        context_length=int(stated[1]) if stated else None,
+        reason="an error after a 200" if status == _UNDER_A_200 else f"HTTP {status}",
+    )
+    return UpstreamError(failure, status, said, wording)
+
+
+def _fault(status: int, wording: str) -> Fault:
+    if "tool_use_failed" in wording:  # Groq, when the model's call does not parse
+        return Fault.BAD_TOOL_CALL
+    if status == 403 and _GUARDRAIL.search(wording):
+        return Fault.REFUSED
+    if status not in (401, 429) and _REQUEST_AT_FAULT.search(wording):
+        return Fault.REFUSED
+    if status in (401, 402, 403) or _BAD_KEY.search(wording):
+        return Fault.UNAUTHORIZED
+    if status == 413 or _TOO_LARGE.search(wording):
+        return Fault.NO_ROOM
+    if status == 429:
+        return Fault.THROTTLED
+    if _OVERFLOW.search(wording) or (status in (400, _UNDER_A_200) and _LIKELY_OVERFLOW.search(wording)):
+        return Fault.NO_ROOM
+    if _NO_TOOLS.search(wording):
+        return Fault.NO_TOOLS
+    if status in (400, 415, 422, 451) or (status == _UNDER_A_200 and "invalid_request_error" in wording):
+        return Fault.REFUSED
+    return Fault.UPSTREAM_ERROR
+
+
+def _providers_own(error: Any) -> Any:
+    """OpenRouter says only "Provider returned error", with the provider's own as text in `metadata.raw`."""
+    match error:
+        case {"error": {"metadata": {"raw": raw}}} | {"metadata": {"raw": raw}} if raw:
+            return (isinstance(raw, str) and _decoded(raw.encode())) or raw
+    return error
 
 
 def _message(error: Any) -> str:
-    """Gemini wraps the error in a list; Mistral puts `message` at the top, sometimes as an object."""
+    """Gemini wraps the error in a list. Mistral puts `message` at the top, sometimes as pydantic's errors."""
     match error:
+        case {"msg": str(problem), "loc": list(place)}:
+            return f"{'.'.join(map(str, place))}: {problem}"
+        case {"error": str(), "message": inner}:  # then `error` is only the name of the status
+            return _message(inner)
         case [inner, *_] | {"error": inner} | {"message": inner} | {"detail": inner}:
             return _message(inner)
         case None | str():

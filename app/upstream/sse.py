@@ -6,6 +6,8 @@ from app.chat.limits import MAX_EVENT_BYTES
 from app.chat.reply import Failure, Fault
 from app.upstream.errors import UpstreamError
 
+_LF, _CR = b"\n\r"
+
 
 class EventParser:
     """Yields each event's data. It works on bytes, whose lines end at CR and LF only, as the format wants."""
@@ -17,7 +19,21 @@ class EventParser:
         self._after_cr = False
         self._at_start = True
 
+    @property
+    def held_bytes(self) -> int:
+        """Of an event that is not yet whole."""
+        return len(self._partial) + self._data_bytes
+
     def feed(self, chunk: bytes) -> list[bytes]:
+        # Nearly every read is whole events of one `data:` line each, and those need only one split.
+        if not (self._partial or self._data) and chunk[:5] == b"data:" and chunk[-2:] == b"\n\n":
+            events = chunk[5:-2].split(b"\n\ndata:")
+            if chunk.count(_LF) == 2 * len(events) and _CR not in chunk:
+                self._at_start = self._after_cr = False
+                return events
+        return self._feed_lines(chunk)
+
+    def _feed_lines(self, chunk: bytes) -> list[bytes]:
         if self._after_cr and chunk[:1] == b"\n":
             chunk = chunk[1:]
         last = chunk[-1:]
@@ -42,7 +58,7 @@ class EventParser:
                 self._data, self._data_bytes = [], 0
             elif line[:6] == b"error:":  # llama.cpp before September 2025
                 events.append(b'{"error":%b}' % line[6:])
-        if len(self._partial) + self._data_bytes > MAX_EVENT_BYTES:
+        if self.held_bytes > MAX_EVENT_BYTES:
             raise UpstreamError(Failure(Fault.OVERSIZED))
         return events
 

@@ -15,6 +15,7 @@ class Asked:
     body: dict
     headers: dict
     at: float
+    target: str = ""
     closed_at: float | None = None
 
 
@@ -22,7 +23,8 @@ class Upstream:
     def __init__(self, scripts=None, documents=None):
         """`scripts`: for each model a `Script`, or a function from the request's body to one.
 
-        `documents`: JSON or a `Script` by path. By default `/v1/models` lists the scripted models.
+        `documents`: JSON or a `Script` by path, with or without its query.
+        By default `/v1/models` lists the scripted models.
         """
         self.scripts = dict(scripts or {})
         self.documents = documents or {}
@@ -37,16 +39,17 @@ class Upstream:
         return [asked for asked in self.asked if asked.body["model"] == model]
 
     @contextlib.contextmanager
-    def _answering(self, path, headers, body):
-        body = json.loads(body or "null")
+    def _answering(self, target, headers, body):
+        path, body = target.partition("?")[0], json.loads(body or "null")
         if not path.endswith("/chat/completions"):
             listing = {"data": [{"id": model} for model in self.scripts]}
-            document = ({"/v1/models": listing} | self.documents).get(path)
+            documents = {"/v1/models": listing} | self.documents
+            document = documents.get(target, documents.get(path))
             document = document(body) if callable(document) else document
             document = errors(404) if document is None else document
             yield document if isinstance(document, Script) else replies_json(document)
             return
-        asked = Asked(body, headers, asyncio.get_running_loop().time())
+        asked = Asked(body, headers, asyncio.get_running_loop().time(), target)
         if self.keeps_requests:
             self.asked.append(asked)
         script = self.scripts[body["model"]]
@@ -76,16 +79,16 @@ class Upstream:
         async def handle(request):
             if self.down:
                 raise httpx.ConnectError("refused")
-            playing = self._play(request.url.path, dict(request.headers), request.content)
+            playing = self._play(request.url.raw_path.decode(), dict(request.headers), request.content)
             script = await anext(playing)
             return httpx.Response(script.status, headers=script.headers, stream=_Stream(playing))
 
         return httpx.MockTransport(handle)
 
     @contextlib.asynccontextmanager
-    async def listening(self, port=0):
-        server = await asyncio.start_server(self._serve, "127.0.0.1", port, backlog=8192)
-        self.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+    async def listening(self, port=0, tls=None):
+        server = await asyncio.start_server(self._serve, "127.0.0.1", port, backlog=8192, ssl=tls)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
         try:
             yield self
         finally:

@@ -20,7 +20,7 @@ async def test_a_fault_is_a_failed_worker_whose_words_reach_no_one(start, fault)
     )
 
 
-@pytest.mark.parametrize(("tail", "took"), [([RESET], 0), ([HANG], 0.5), ([DONE, HANG], 0.02)])
+@pytest.mark.parametrize(("tail", "took"), [([RESET], 0), ([HANG], 0.5), ([DONE, HANG], 0)])
 async def test_a_whole_reply_is_kept_whatever_its_connection_does_next(start, tail, took):
     answer = await (await start({"s1": streams("4", chunk("stop"), *tail)})).ask()
     assert (answer.text, answer.took, answer.json["usage"]["completion_tokens"]) == ("4", took, 1)

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.support.gateway import AFTER_TOOL, QUESTION, SHELL
-from tests.support.scripts import calls, chunk, errors, replies_json, says, streams
+from tests.support.gateway import QUESTION, SHELL
+from tests.support.scripts import calls, chunk, errors, says, streams
 
 pytestmark = pytest.mark.looptime
 
@@ -63,55 +63,6 @@ async def test_one_history_suits_every_worker(start):
     assert tool == {"role": "tool", "tool_call_id": call["id"], "content": "a\nb"}
 
 
-HISTORY = [*AFTER_TOOL, {"role": "user", "content": "Go on.", "cache_hint": 1}]
-
-
-@pytest.mark.parametrize(
-    ("refusal", "accepts"),
-    [
-        (
-            "'max_tokens' is not supported. Use 'max_completion_tokens'.",
-            lambda b: b.get("max_completion_tokens") == 9,
-        ),
-        (
-            "extra_forbidden: store",
-            lambda b: not {"store", "stream_options"} & b.keys() and "cache_hint" not in str(b),
-        ),
-        (
-            "Unexpected role 'user' after role 'tool'",
-            lambda b: b["messages"][-1]["content"] == "notes.txt\n\nGo on.",
-        ),
-        (
-            "Function call is missing a thought_signature",
-            lambda b: "skip_thought_signature_validator" in str(b),
-        ),
-        ("The reasoning_content must be passed back", lambda b: "reasoning_content" in b["messages"][1]),
-        ("this model does not support thinking", lambda b: "reasoning_effort" not in b),
-    ],
-)
-async def test_a_quirk_is_learned_from_one_refusal(start, refusal, accepts):
-    gateway = await start({"s1": lambda body: says("4") if accepts(body) else errors(400, refusal)})
-    for _ in range(2):
-        assert (
-            await gateway.ask(messages=HISTORY, max_tokens=9, store=False, reasoning_effort="low")
-        ).text == "4"
-    assert len(gateway.upstream.asked) == 3
-
-
-async def test_a_refusal_that_no_change_cures_teaches_nothing(start):
-    gateway = await start({"s1": lambda body: errors(400, "extra_forbidden") if "n" in body else says("4")})
-    assert (await gateway.ask(n=1)).status == 400
-    await gateway.ask(novel=1)
-    assert gateway.upstream.asked[-1].body["novel"] == 1
-
-
-async def test_logprobs_are_dropped_for_a_worker_that_refuses_them(start):
-    gateway = await start(
-        {"s1": lambda body: errors(400, "logprobs are not supported") if "logprobs" in body else says("4")}
-    )
-    assert (await gateway.ask(mesh={"strategy": "confidence"})).text == "4"
-
-
 async def test_state_that_the_client_dropped_goes_back_to_the_worker_that_made_it(start):
     signature, details = (
         {"google": {"thought_signature": "abc"}},
@@ -143,24 +94,6 @@ async def test_state_that_the_client_dropped_goes_back_to_the_worker_that_made_i
     assert others == history[1]
 
 
-async def test_only_the_fields_that_a_worker_refuses_by_name_are_left_out(start):
-    refusal = replies_json(
-        {"detail": [{"type": "extra_forbidden", "loc": ["body", "messages", 3, "cache_hint"]}]}, 422
-    )
-    gateway = await start({"s1": lambda body: refusal if "cache_hint" in str(body) else says("4")})
-    assert (await gateway.ask(messages=HISTORY, seed=7)).text == "4"
-    assert gateway.upstream.asked[-1].body["seed"] == 7
-
-
-async def test_one_callers_bad_value_changes_nothing_for_others(start):
-    refusal = errors(400, "Unsupported value: 'reasoning_effort' does not support 'none' with this model.")
-    gateway = await start(
-        {"s1": lambda body: refusal if body.get("reasoning_effort") == "none" else says("4")}
-    )
-    assert [(await gateway.ask(reasoning_effort=effort)).status for effort in ("none", "high")] == [400, 200]
-    assert gateway.upstream.asked[-1].body["reasoning_effort"] == "high"
-
-
 async def test_openrouter_is_told_not_to_trim_for_a_small_context(start):
     workers = {
         n: {"base_url": "https://openrouter.ai/api", "context_length": c}
@@ -169,19 +102,6 @@ async def test_openrouter_is_told_not_to_trim_for_a_small_context(start):
     gateway = await start({"s1": says("4"), "s2": says("4")}, workers=workers)
     await gateway.ask()
     assert ["plugins" in asked.body for asked in gateway.upstream.asked] == [True, False]
-
-
-async def test_a_quirk_is_kept_though_the_call_that_taught_it_is_cancelled(start):
-    refusal = errors(400, "max_tokens is not supported; use max_completion_tokens")
-    scripts = {
-        "s1": lambda body: refusal if "max_tokens" in body else streams("4", 99),
-        "s2": says("4", 1),
-        "s3": says("4", 1),
-    }
-    gateway = await start(scripts)
-    for _ in range(3):
-        await gateway.ask(max_tokens=9)
-    assert len(gateway.upstream.asked_of("s1")) == 4
 
 
 async def test_logprobs_do_not_swell_the_token_estimate(start):
