@@ -16,9 +16,9 @@ from app.agreement import (
 )
 from app.chat.reply import Failure, Fault, Reply
 from app.chat.request import Request
-from app.engine.monitor import run_within
 from app.upstream.call import Call
 from app.upstream.client import Client
+from app.upstream.probe import run_within
 from app.upstream.worker import Worker
 
 # Long enough for a server that loads a model on demand.

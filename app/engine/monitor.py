@@ -1,44 +1,21 @@
 """Keeps each worker's health: notes how its calls end, and probes it when that leaves doubt."""
 
 import asyncio
-import math
 
 import structlog
 
-from app.chat.reply import Failure, Fault, Reply
-from app.chat.request import Request
+from app.chat.reply import Failure, Fault
 from app.decision.policy import Policy
 from app.pool.health import State, outlasted_patience
-from app.upstream.call import Call
 from app.upstream.client import Client
+from app.upstream.probe import probe_hung, timed_probe
 from app.upstream.worker import Worker
 
 log = structlog.get_logger()
 
-_PROBE = Request({"model": "", "messages": [{"role": "user", "content": "Say OK."}], "max_tokens": 1})
 _DEFAULT_WAITS = Policy()
-
-
-async def run_within(call: Call, timeout_s: float) -> Reply | Failure:
-    """A call of the gateway's own. Time in the worker's queue does not count."""
-    clock = asyncio.get_running_loop().time
-
-    async def start_clock() -> None:
-        if limit.when() is None:
-            limit.reschedule(clock() + timeout_s)
-
-    queues = call.worker.slots or call.worker.load.would_queue(math.inf, clock())
-    try:
-        async with asyncio.timeout(None if queues else timeout_s) as limit:
-            return await call.run(start_clock)
-    except TimeoutError:
-        return Failure(Fault.SILENT)
-
-
-async def probe(client: Client, worker: Worker, timeout_s: float) -> Failure | None:
-    """Ask for one token."""
-    outcome = await run_within(Call(client, worker, _PROBE, verbatim=True), timeout_s)
-    return outcome if isinstance(outcome, Failure) else None
+# The turn and the worker's load each read the clock for a token, a moment apart.
+_SAME_TOKEN_S = 0.1
 
 
 class Monitor:
@@ -64,6 +41,8 @@ class Monitor:
         self, worker: Worker, *, timed_out: bool, silent_s: float, patience_s: float, configured: Policy
     ) -> None:
         """A turn ended a call that had been sent, and that had then gone `silent_s` without a token."""
+        if worker.load.wrote_at > asyncio.get_running_loop().time() - silent_s + _SAME_TOKEN_S:
+            return  # it wrote for another call meanwhile, and a probe would only add to its queue
         if timed_out or outlasted_patience(silent_s, patience_s):
             worker.health.suspect()
             self._probe_if_in_doubt(worker, configured)
@@ -80,6 +59,9 @@ class Monitor:
             while health.state is not State.WELL and not worker.retired:
                 await asyncio.sleep(health.pause_before_probe_s(clock()))
                 await self._settle(worker, configured)
+        except Exception:
+            log.exception("probe_crashed", worker=worker.name)
+            health.recover()  # a bug of ours must not keep it out for good
         finally:
             del self._probing[worker]
 
@@ -91,17 +73,19 @@ class Monitor:
         timeout_s = health.probe_timeout_s(
             patience_s=configured.strong_patience, worker_timeout_s=configured.worker_timeout
         )
-        failure = await probe(self._client, worker, timeout_s)
+        send = probe_hung if health.state is State.HUNG else timed_probe
+        failure, took_s = await send(self._client, worker, timeout_s)
         if (
             failure
             and failure.fault is Fault.SILENT
             and (worker.written > written or worker.load.wrote_at > started)
         ):
-            failure = None  # it wrote for another call, so it is only busy
-        health.probe_ended(failure, clock(), clock() - started)
+            health.recover()  # it wrote for another call, so it is only busy
+        else:
+            health.probe_ended(failure, clock(), took_s)
         worker.reachable |= not health.is_out
         if health.is_out and failure and not was_out:
-            log.warning("worker_out", worker=worker.name, reason=failure.fault.value)
+            log.warning("worker_out", worker=worker.name, fault=failure.fault.value, reason=failure.reason)
         elif was_out and not health.is_out:
             log.info("worker_well", worker=worker.name)
 

@@ -10,12 +10,12 @@ from app.config.settings import Settings
 from app.config.upstream import Upstream
 from app.config.values import ConfigError
 from app.engine.mesh import Mesh
-from app.engine.monitor import probe
 from app.engine.roster import Roster
 from app.engine.source import Source, Sources, sources_for
 from app.upstream.client import Client, Endpoint
 from app.upstream.discovery import FIRST_LOOK_S
 from app.upstream.facts import listed_name
+from app.upstream.probe import probe
 from app.upstream.worker import Worker
 
 __all__ = ["Mesh", "Pool"]

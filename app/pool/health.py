@@ -22,7 +22,7 @@ LONGEST_REST_S = 300
 # It begins as one turn runs out of patience, and below 2 it ends before the third turn does.
 _PATIENCES_FOR_A_PROBE = 1.75
 # Guesses: time for one token on a CPU, and the patience to go by where a mesh has none.
-_SHORTEST_PROBE_S, _USUAL_PATIENCE_S = 2, 20
+SHORTEST_PROBE_S, _USUAL_PATIENCE_S = 2, 20
 # The turn ends as the gate expires, so a strong worker's silence may fall just short of its patience.
 _SHARE_OF_PATIENCE = 0.9
 
@@ -54,8 +54,10 @@ class Health:
     """When the last probe ended. How a call that was asked before then ends is old news."""
     _failures_in_a_row: int = 0
     _pause_s: float = 0
-    _slow_probe_s: float = 0
-    """How long the last probe took, whether or not it was answered."""
+    _answered_in_s: float = 0
+    """How long the last probe that was answered took."""
+    _unanswered_for_s: float = 0
+    """How long the last probe went unanswered, while the worker is hung."""
 
     @property
     def is_out(self) -> bool:
@@ -91,17 +93,20 @@ class Health:
             self.state = State.SUSPECT
 
     def recover(self) -> None:
-        self.state, self._failures_in_a_row, self._pause_s = State.WELL, 0, 0
+        self.state = State.WELL
+        self._failures_in_a_row, self._pause_s, self._unanswered_for_s = 0, 0, 0
 
     def probe_ended(self, failure: Failure | None, now: float, took_s: float) -> None:
-        self._settled_at, self._slow_probe_s = now, took_s
+        self._settled_at = now
         if failure is None or shows_life(failure):
+            self._answered_in_s = took_s
             self.recover()
         elif failure.retry_after_s:
             self._rest(now, failure.retry_after_s)
             self.recover()  # the server has said when to come back
         else:
             self.state = State.HUNG if failure.fault is Fault.SILENT else State.FAILING
+            self._unanswered_for_s = took_s if self.state is State.HUNG else 0
             self._pause_s = min(max(2 * self._pause_s, FIRST_PAUSE_S), LONGEST_PAUSE_S)
 
     def pause_before_probe_s(self, now: float) -> float:
@@ -112,8 +117,9 @@ class Health:
 
         The waits are the mesh's configured ones, so that a caller who shortens them cannot put a worker out.
         """
-        wanted_s = max(_PATIENCES_FOR_A_PROBE * (patience_s or _USUAL_PATIENCE_S), 2 * self._slow_probe_s)
-        return max(min(wanted_s, worker_timeout_s), _SHORTEST_PROBE_S)
+        last_s = max(self._answered_in_s, self._unanswered_for_s)
+        wanted_s = max(_PATIENCES_FOR_A_PROBE * (patience_s or _USUAL_PATIENCE_S), 2 * last_s)
+        return max(min(wanted_s, worker_timeout_s), SHORTEST_PROBE_S)
 
     def _rest(self, now: float, seconds: float) -> None:
         self.rests_until = max(self.rests_until, now + min(seconds, LONGEST_REST_S))

@@ -15,6 +15,7 @@ from msgspec import structs
 from app.chat.reply import Failure, Fault
 from app.pool.tiers import stated_size
 from app.upstream.client import Client, Endpoint
+from app.upstream.documents import billions_at, count_at, dig, list_at
 from app.upstream.errors import UpstreamError
 from app.upstream.facts import EMBEDS, OLLAMA_DEFAULT_CONTEXT, Facts, Models, facts_for, ollama_name
 
@@ -35,8 +36,6 @@ _NOT_CHAT = re.compile(
     rf"{EMBEDS.pattern}|rerank|whisper|\btts\b|transcribe|moderation|dall-e|gpt-image|realtime",
     re.IGNORECASE,
 )
-# Far above any model's parameters. It keeps infinity, and what would overflow a float, out of the facts.
-_LARGEST_COUNT = 1e15
 
 Native = Callable[..., Awaitable[Any]]
 """Fetches a document of the server's own API, or None."""
@@ -79,17 +78,17 @@ def _entries(listing: Any) -> list[dict[str, Any]]:
     listed = (listing["data"] or []) if isinstance(listing, dict) and "data" in listing else listing
     if not isinstance(listed, list):
         raise UpstreamError(Failure(Fault.MALFORMED))
-    return [entry for entry in listed if isinstance(name := _dig(entry, "id"), str) and name.strip()]
+    return [entry for entry in listed if isinstance(name := dig(entry, "id"), str) and name.strip()]
 
 
 def _from_entry(entry: dict[str, Any], endpoint: Endpoint) -> Facts:
-    supported = _items(entry, "supported_parameters")  # OpenRouter
+    supported = list_at(entry, "supported_parameters")  # OpenRouter
     is_vllm, root = entry.get("owned_by") == "vllm", entry.get("root")
     return Facts(
         server="vllm" if is_vllm else "",
         chat=not _NOT_CHAT.search(entry["id"]),
-        params_b=_billions(entry, "meta", "n_params"),
-        context_length=_first(_count(entry, *path) for path in _CONTEXT_PATHS),
+        params_b=billions_at(entry, "meta", "n_params"),
+        context_length=_first(count_at(entry, *path) for path in _CONTEXT_PATHS),
         tools="tools" in supported if supported else None,
         # An adapter has a parent. A root may be a path such as /model, which says nothing across servers.
         weights=_marks(f"{endpoint.base} {root}") if is_vllm and root and not entry.get("parent") else None,
@@ -103,20 +102,21 @@ async def _ask_llama_cpp(
 
     async def describe(entry: dict[str, Any]) -> Facts:
         name, own = entry["id"], props
-        if "status" in entry or _dig(props, "role") == "router":
+        if "status" in entry or dig(props, "role") == "router":
             # A router keeps a process for each model, and would start one just to answer this request.
-            is_loaded = _dig(entry, "status", "value") in ("loaded", None)
+            is_loaded = dig(entry, "status", "value") in ("loaded", None)
             own = await native("/props", model=name, autoload="false") if is_loaded else None
         # With a template that ignores tools it answers in prose, and no error would ever show that.
-        tools = _dig(own, "chat_template_caps", "supports_tools")
+        tools = dig(own, "chat_template_caps", "supports_tools")
         return structs.replace(
             models[name],
             server="llama.cpp",
-            context_length=models[name].context_length or _count(own, "default_generation_settings", "n_ctx"),
+            context_length=models[name].context_length
+            or count_at(own, "default_generation_settings", "n_ctx"),
             tools=tools if isinstance(tools, bool) else None,
-            slots=_count(own, "total_slots"),
+            slots=count_at(own, "total_slots"),
             weights=_marks(f"{endpoint.base} {_weight_files(entry) or name}"),
-            other_names=tuple(map(str, _items(entry, "aliases"))) or None,
+            other_names=tuple(map(str, list_at(entry, "aliases"))) or None,
         )
 
     described = await asyncio.gather(*map(describe, entries))
@@ -125,7 +125,7 @@ async def _ask_llama_cpp(
 
 def _weight_files(entry: dict[str, Any]) -> list[Any]:
     """From the command with which llama.cpp's router starts a model. Two presets may load the same files."""
-    options = dict(pairwise(map(str, _items(entry.get("status"), "args"))))
+    options = dict(pairwise(map(str, list_at(entry.get("status"), "args"))))
     adapters = [value for option, value in options.items() if option.startswith("--lora")]
     return [options["--model"], *adapters] if "--model" in options else []
 
@@ -142,25 +142,25 @@ async def _ask_ollama(native: Native, models: Models, running: Any, wanted: set[
 
 
 def _from_ollama(listed: Facts, show: Any, tag: Any, running_context: int | None) -> Facts:
-    info, capabilities = _dig(show, "model_info"), _items(show, "capabilities")
-    trained_context = _count(info, f"{_dig(info, 'general.architecture')}.context_length")
+    info, capabilities = dig(show, "model_info"), list_at(show, "capabilities")
+    trained_context = count_at(info, f"{dig(info, 'general.architecture')}.context_length")
     facts = Facts(
         server="ollama",
         chat="completion" in capabilities if capabilities else listed.chat,
-        params_b=_billions(info, "general.parameter_count")
-        or stated_size(str(_dig(tag, "details", "parameter_size"))),
+        params_b=billions_at(info, "general.parameter_count")
+        or stated_size(str(dig(tag, "details", "parameter_size"))),
         context_length=running_context,
         tools="tools" in capabilities if capabilities else None,
         # A model without vision answers as if the image were not there.
         images="vision" in capabilities if capabilities else None,
-        weights=_marks(_dig(tag, "digest"), _ollama_weights(show)),
+        weights=_marks(dig(tag, "digest"), _ollama_weights(show)),
     )
-    if _dig(show, "remote_host"):
+    if dig(show, "remote_host"):
         # A cloud model has its whole context, and refuses a longer prompt instead of trimming it.
         return structs.replace(facts, server="ollama-cloud", context_length=trained_context)
     if running_context:
         return facts
-    in_modelfile = re.search(r"^num_ctx\s+([1-9]\d{0,8})", str(_dig(show, "parameters")), re.MULTILINE)
+    in_modelfile = re.search(r"^num_ctx\s+([1-9]\d{0,8})", str(dig(show, "parameters")), re.MULTILINE)
     likely = int(in_modelfile[1]) if in_modelfile else OLLAMA_DEFAULT_CONTEXT
     likely = min(likely, trained_context or likely)
     return structs.replace(facts, context_length=likely, context_is_assumed=True)
@@ -168,19 +168,19 @@ def _from_ollama(listed: Facts, show: Any, tag: Any, running_context: int | None
 
 def _ollama_weights(show: Any) -> str | None:
     """A Modelfile that only sets a parameter, such as `num_ctx`, gives the same model another digest."""
-    files = re.findall(r"^(?:FROM|ADAPTER) .*sha256-(\w{64})", str(_dig(show, "modelfile")), re.MULTILINE)
-    size = _dig(show, "model_info", "general.parameter_count")
-    return repr((files, size, _dig(show, "system"))) if files else None
+    files = re.findall(r"^(?:FROM|ADAPTER) .*sha256-(\w{64})", str(dig(show, "modelfile")), re.MULTILINE)
+    size = dig(show, "model_info", "general.parameter_count")
+    return repr((files, size, dig(show, "system"))) if files else None
 
 
 def _ollama_entry(document: Any, name: str) -> Any:
     """A model's entry in `/api/tags` or `/api/ps`."""
-    entries = _items(document, "models")
-    return next((each for each in entries if ollama_name(str(_dig(each, "name"))) == ollama_name(name)), None)
+    entries = list_at(document, "models")
+    return next((each for each in entries if ollama_name(str(dig(each, "name"))) == ollama_name(name)), None)
 
 
 def _running_context(running: Any, name: str) -> int | None:
-    return _count(_ollama_entry(running, name), "context_length")
+    return count_at(_ollama_entry(running, name), "context_length")
 
 
 def _from_lm_studio(models: Models, catalogue: Any) -> Models:
@@ -191,34 +191,14 @@ def _from_lm_studio(models: Models, catalogue: Any) -> Models:
             chat=entry.get("type") != "embedding",
             params_b=stated_size(str(entry.get("params_string"))),
             context_length=_first(
-                _count(instance, "config", "context_length") for instance in _items(entry, "loaded_instances")
+                count_at(instance, "config", "context_length")
+                for instance in list_at(entry, "loaded_instances")
             ),
         )
-        for entry in _items(catalogue, "models")
-        if isinstance(key := _dig(entry, "key"), str)
+        for entry in list_at(catalogue, "models")
+        if isinstance(key := dig(entry, "key"), str)
     }
     return {name: described.get(name, facts) for name, facts in models.items()}
-
-
-def _dig(document: Any, *path: str) -> Any:
-    for key in path:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
-
-
-def _items(document: Any, key: str) -> list[Any]:
-    found = _dig(document, key)
-    return found if isinstance(found, list) else []
-
-
-def _count(document: Any, *path: str) -> int | None:
-    found = _dig(document, *path)
-    return int(found) if type(found) in (int, float) and 1 <= found < _LARGEST_COUNT else None
-
-
-def _billions(document: Any, *path: str) -> float | None:
-    count = _count(document, *path)
-    return count / 1e9 if count else None
 
 
 def _marks(*marks: Any) -> frozenset[str] | None:

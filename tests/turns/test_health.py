@@ -71,6 +71,20 @@ async def test_a_hung_strong_worker_costs_a_few_turns_their_patience(start):
     assert (answer.status, answer.took) == (502, 0)
 
 
+@pytest.mark.parametrize(("hung_for_s", "back_within_s"), [(1, 2), (20, 15), (1000, 31)])
+async def test_a_hung_worker_is_soon_back_though_it_never_answers_the_probes_that_it_had(
+    start, hung_for_s, back_within_s
+):
+    gateway = await start({"big": hangs(), "s1": says("4")})
+    await gateway.ask()
+    await asyncio.sleep(35 + hung_for_s)
+    assert await status_of(gateway, "big") == ["skipped"]
+    assert gateway.upstream.open_calls <= 2
+    gateway.upstream.scripts["big"] = says("9")
+    await asyncio.sleep(back_within_s)
+    assert ((await gateway.ask()).text, gateway.upstream.open_calls) == ("9", 0)
+
+
 async def test_the_next_big_worker_stands_in_for_a_strong_one_that_is_out(start):
     gateway = await start({"big1": errors(500), "big2": says("9", 10), "s1": says("4"), "s2": says("4")})
     await status_of(gateway, "big1", 5)
