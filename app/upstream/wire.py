@@ -158,18 +158,14 @@ def _trusting(route: Route) -> ssl.SSLContext:
 
 def why_unreachable(error: BaseException, route: Route) -> str:
     """Advice for a network error that has a cause other than a server that is down, or else nothing."""
-    cause: BaseException | None = error
-    while cause:
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            problem = f"its certificate is not trusted ({cause.verify_message.rstrip('.')})"
-            return (
-                f"{problem}; check ca_file" if route.ca_file else f"{problem}; for a private CA, set ca_file"
-            )
-        if isinstance(cause, ssl.SSLError):
-            return f"TLS failed ({cause.reason}); should the base_url start with http://?"
-        if isinstance(cause, aiohttp.ClientHttpProxyError):
-            return f"the proxy in HTTPS_PROXY answered {cause.status}; to go round it, set NO_PROXY"
-        cause = cause.__cause__
-    return (
-        "no connection through the proxy in HTTPS_PROXY; to go round it, set NO_PROXY" if route.proxy else ""
-    )
+    while error.__cause__:
+        error = error.__cause__
+    if isinstance(error, ssl.SSLCertVerificationError):
+        advice = "check ca_file" if route.ca_file else "for a private CA, set ca_file"
+        return f"its certificate is not trusted ({error.verify_message.rstrip('.')}); {advice}"
+    if isinstance(error, ssl.SSLError):
+        return f"TLS failed ({error.reason}); should the base_url start with http://?"
+    if route.proxy:
+        answer = f" (it answered {error.status})" if isinstance(error, aiohttp.ClientHttpProxyError) else ""
+        return f"no connection through the proxy in HTTPS_PROXY{answer}; to go round it, set NO_PROXY"
+    return ""

@@ -34,6 +34,8 @@ class Upstream:
         self.url = "http://upstream.test/v1"
         self.open_calls = 0
         self.connections = set()
+        self.stale = set()
+        """Connections that are reset when a request comes on them."""
 
     def asked_of(self, model):
         return [asked for asked in self.asked if asked.body["model"] == model]
@@ -104,6 +106,8 @@ class Upstream:
             # Reading on while responding is how a closed connection is noticed.
             while True:
                 request_line, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
+                if writer in self.stale:
+                    raise ConnectionResetError
                 headers = {name.lower(): value for name, value in (line.split(": ", 1) for line in lines)}
                 body = await reader.readexactly(int(headers.get("content-length", 0)))
                 responding = asyncio.create_task(

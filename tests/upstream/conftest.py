@@ -16,15 +16,16 @@ class OneWorker:
         self.upstream, self.client = upstream, client
         self.worker = Worker(Settings(**{"base_url": upstream.url} | settings), "m")
 
-    async def ask(self, options=None, **body):
+    async def ask(self, options=None, on_read=lambda: None, **body):
         """`options` are the call's. Returns its reply or failure."""
+        return await self.send(Request({"model": "m", "messages": QUESTION} | body), options, on_read)
 
-        async def on_read():
-            pass
+    async def send(self, request, options=None, on_read=lambda: None):
+        async def read():
+            on_read()
 
-        request = Request({"model": "m", "messages": QUESTION} | body)
         self.call = Call(self.client, self.worker, request, **options or {})
-        return await self.call.run(on_read)
+        return await self.call.run(read)
 
     @property
     def sent(self):

@@ -2,12 +2,15 @@
 
 import asyncio
 import socket
+import tracemalloc
 
 import httpx
 import openai
 
+from app.chat.reply import Fault
+from app.chat.request import Request
 from app.config.settings import Settings
-from tests.support.gateway import CHAT, QUESTION, eventually, on_socket
+from tests.support.gateway import AFTER_TOOL, CHAT, QUESTION, SHELL, eventually, on_socket
 from tests.support.scripts import HANG, RESET, Script, hangs, says, streams
 
 BODY = {"model": "mesh", "messages": QUESTION}
@@ -82,3 +85,56 @@ async def test_only_https_upstreams_go_through_the_proxy(serve, monkeypatch):
             workers = (await client.post(url + CHAT, json=BODY)).json()["mesh"]["workers"]
     assert [worker["status"] for worker in workers] == ["answered", "failed"]
     assert tunnels == [[b"CONNECT", b"127.0.0.1:%d" % port]] * 2
+
+
+async def test_after_many_idle_connections_go_stale_each_call_is_retried_on_a_fresh_one(worker_on_socket):
+    server = await worker_on_socket(says("4", 0.01))
+    await asyncio.gather(*(server.ask() for _ in range(20)))
+    await asyncio.sleep(0.01)
+    # As a firewall that has forgotten them does, it resets each when it is next used.
+    server.upstream.stale = set(server.upstream.connections)
+    assert len(server.upstream.stale) == 20
+    assert [(await server.ask()).text for _ in range(20)] == ["4"] * 20
+
+
+async def test_a_reply_does_not_wait_for_the_end_of_its_body_and_the_connection_is_kept(worker_on_socket):
+    server = await worker_on_socket(Script([*says("4").steps, 0.05]))
+    for _ in range(2):
+        assert ((await server.ask()).text, server.upstream.open_calls) == ("4", 1)
+        await eventually(lambda: server.upstream.open_calls == 0)
+        await asyncio.sleep(0.01)
+    assert len(server.upstream.connections) == 1
+
+
+async def test_a_large_history_arrives_whole_and_waiting_calls_hold_no_copy_of_it(worker_on_socket):
+    messages = [*AFTER_TOOL, {"role": "user", "content": "é" * 2**20, "hint": 1}]
+    request = Request({"model": "m", "messages": messages, "tools": [SHELL]})
+
+    def check(body):
+        whole.append(body["messages"][-1]["content"] == messages[-1]["content"] and body["tools"] == [SHELL])
+        body.clear()
+        return hangs()
+
+    whole = []
+    servers = [await worker_on_socket(check, drop=drop) for drop in ([], ["hint"]) * 2]
+    tracemalloc.start()
+    calls = [asyncio.create_task(server.send(request)) for server in servers]
+    await eventually(lambda: len(whole) == 4)
+    ours = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/app/*")])
+    tracemalloc.stop()
+    for call in calls:
+        call.cancel()
+    assert all(whole) and sum(trace.size for trace in ours.traces) < 2**18
+
+
+async def test_a_refusal_that_comes_before_the_body_has_been_sent_is_heard(worker_on_socket):
+    async def refuse(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 413 No\r\ncontent-length: 0\r\nconnection: close\r\n\r\n")
+        await asyncio.sleep(0.05)
+        writer.transport.abort()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as front:
+        small = await worker_on_socket(hangs(), base_url=f"127.0.0.1:{front.sockets[0].getsockname()[1]}")
+        failure = await small.ask(messages=[{"role": "user", "content": "x" * 2**24}])
+    assert failure.fault is Fault.NO_ROOM

@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from app.chat.history import as_object
+from app.upstream.discovery import Facts
 from tests.support.gateway import QUESTION, SHELL
 from tests.support.scripts import calls, chunk, errors, says, streams
 
@@ -108,3 +110,61 @@ async def test_logprobs_do_not_swell_the_token_estimate(start):
     token = chunk(content="word", logprobs={"content": [{"token": "word", "logprob": 0}]})
     answer = await (await start({"s1": streams(*[token] * 100, chunk("stop"))})).ask(logprobs=True)
     assert answer.json["usage"]["completion_tokens"] == 100
+
+
+async def test_assistant_messages_in_a_row_become_one(worker):
+    def call(call_id):
+        return {"id": call_id, "type": "function", "function": {"name": "shell", "arguments": "{}"}}
+
+    plain = worker(says("4"))
+    said = [
+        {"role": "assistant", "content": "One.", "reasoning_content": "Hm."},
+        {"role": "assistant", "content": None, "tool_calls": [call("a" * 9)]},
+        {"role": "assistant", "content": "Two.", "tool_calls": [call("b" * 9)], "reasoning_content": "So."},
+    ]
+    await plain.ask(messages=[*QUESTION, *said])
+    assert plain.sent[0]["messages"][1:] == [
+        {
+            "role": "assistant",
+            "content": "One.\n\nTwo.",
+            "reasoning_content": "Hm.\n\nSo.",
+            "tool_calls": [call("a" * 9), call("b" * 9)],
+        }
+    ]
+
+
+def test_half_an_emoji_in_an_earlier_call_does_not_spoil_its_arguments():
+    assert json.loads(as_object('{"text": "cut \\ud83d"}')) == {"text": "cut \ufffd"}
+
+
+THOUGHT = [*QUESTION, {"role": "assistant", "content": "C", "reasoning_content": "Hm.", "prefix": True}]
+
+
+async def test_mistral_gets_its_own_fields(worker):
+    mistral = worker(says("4"), base_url="https://api.mistral.ai")
+    await mistral.ask(messages=THOUGHT, reasoning_effort="high", seed=7, store=False)
+    messages = [*QUESTION, {"role": "assistant", "content": "C", "prefix": True}]
+    assert mistral.sent == [
+        {"model": "m", "stream": True, "messages": messages, "reasoning_effort": "high", "random_seed": 7}
+    ]
+
+
+async def test_ollama_gets_earlier_reasoning_under_its_own_name(worker):
+    ollama = worker(says("4"))
+    ollama.worker.learn(Facts(server="ollama", context_length=4096))
+    await ollama.ask(messages=THOUGHT)
+    assert ollama.sent[0]["messages"][1] == {
+        "role": "assistant",
+        "content": "C",
+        "reasoning": "Hm.",
+        "prefix": True,
+    }
+
+
+async def test_a_dropped_field_is_never_sent(worker):
+    picky = worker(says("4"), drop=["temperature", "reasoning_content", "stream_options", "tools", "text"])
+    parts = [{"type": "text", "text": "See."}, {"type": "image_url", "image_url": {"url": "data:"}}]
+    history = [*THOUGHT, {"role": "user", "content": parts}]
+    await picky.ask(messages=history, temperature=0, seed=7, tools=[SHELL], tool_choice="auto")
+    history[1] = {"role": "assistant", "content": "C", "prefix": True}
+    assert picky.sent == [{"model": "m", "stream": True, "seed": 7, "messages": history}]
