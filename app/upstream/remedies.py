@@ -5,7 +5,7 @@ the server has taken the changed request.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from app.chat.reply import Fault
 from app.upstream.changes import (
@@ -71,6 +71,10 @@ _AT_LEAST = re.compile(
 )
 # OpenAI's least cap is 16. A lower number in an error is no limit. A cap is raised only a little.
 _LEAST_CAP, _MOST_RAISED_CAP = 16, 64
+# An error may give the context and the prompt's length beside the limit.
+_LIMITS_TRIED = 3
+# For a server that asks for fewer tokens and gives no number.
+_GUESSED_CAPS = (16_384, 4096, 1024)
 
 
 def may_be_cured(error: UpstreamError) -> bool:
@@ -85,22 +89,27 @@ def remedies(error: UpstreamError, sent: Fields, in_history: set[str], added: li
     yield from ((change,) for sign, change in _DEMANDS.items() if re.search(sign, said, re.IGNORECASE))
 
     blamed = [name for path in error.paths if (name := _field_at(path))]
-    yield tuple(LeaveOut(name) for name in dict.fromkeys(blamed) if name in optional)[:_MOST_AT_ONCE]
+    yield _leave_out(name for name in blamed if name in optional)
     named = [] if error.quotes_input else _named(said, [*optional, *CAPS])
     for name in dict.fromkeys(blamed + named):
         if name in CAPS:
             yield from ((change,) for change in _cap_remedies(error, sent))
         elif name in optional:
             yield (LeaveOut(name),)
+    yield _leave_out(name for name in named if name in optional)
 
     if "tools" in sent and "reasoning_effort" in said and "tool" in said:
         yield (SetTo("reasoning_effort", "none"),)  # reasoning is on by default, so leaving it out did not do
     if "stream" in blamed or _CANNOT_STREAM.search(said):
         yield (SetTo("stream", False),)
     if error.failure.fault is Fault.REFUSED:
-        yield tuple(map(LeaveOut, added))
+        yield _leave_out(added)
         if not blamed and _UNKNOWN_FIELDS.search(said):
-            yield tuple(LeaveOut(name) for name in optional if name not in _UNIVERSAL)[:_MOST_AT_ONCE]
+            yield _leave_out(name for name in optional if name not in _UNIVERSAL)
+
+
+def _leave_out(names: Iterable[str]) -> Changes:
+    return tuple(map(LeaveOut, dict.fromkeys(names)))[:_MOST_AT_ONCE]
 
 
 def _may_go(name: str, sent: Fields, in_history: set[str]) -> bool:
@@ -138,11 +147,14 @@ def _cap_remedies(error: UpstreamError, sent: Fields) -> Iterator[Change]:
     said = error.said
     name, other = CAPS[::-1] if CAPS[1] in sent else CAPS
     numbers = [int(number.replace(",", "")) for number in _NUMBER.findall(said)]
+    if not numbers and "fewer" in said:
+        numbers = list(_GUESSED_CAPS)
     # With no cap sent, the server speaks of its default one.
     cap = sent[name] if isinstance(sent.get(name), int) else max(numbers, default=0)
-    if lower := [number for number in numbers if _LEAST_CAP <= number < cap and number != error.status]:
-        excluded = re.search(rf"{max(lower)} \(exclusive|(?:less than|<) {max(lower)}\b", said)
-        yield SetTo(name, max(lower) - bool(excluded))
+    lower = {number for number in numbers if _LEAST_CAP <= number < cap and number != error.status}
+    for limit in sorted(lower, reverse=True)[:_LIMITS_TRIED]:
+        excluded = re.search(rf"{limit} \(exclusive|(?:less than|<) {limit}\b", said)
+        yield SetTo(name, limit - bool(excluded))
     if (least := _AT_LEAST.search(said)) and cap < int(least[1]) <= _MOST_RAISED_CAP:
         yield SetTo(name, int(least[1]))
     if error.failure.fault is Fault.REFUSED:

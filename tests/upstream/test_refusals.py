@@ -110,6 +110,17 @@ async def test_only_the_field_that_a_refusal_names_is_left_out(worker, refusal, 
             capped(8192),
             ["max_tokens set to 8192"],
         ),
+        (
+            "max_tokens is over 1500: the model holds 4096 tokens, and 2596 are taken",
+            capped(1500),
+            ["max_tokens set to 1500"],
+        ),
+        ("Ask for fewer max_tokens.", capped(5000), ["max_tokens set to 4096"]),
+        (
+            "temperature and top_p are not supported",
+            lacks("temperature", "top_p"),
+            ["temperature left out", "top_p left out"],
+        ),
         ("max_tokens is too large", lacks("max_tokens"), ["max_tokens left out"]),
         (
             errors(429, "Request too large for m on tokens per min: Limit 30000, Requested 32100."),
