@@ -10,7 +10,10 @@ from structlog.testing import capture_logs
 
 from app.chat.reply import Fault
 from app.chat.request import Request
+from app.upstream.changes import optional_fields
+from app.upstream.errors import from_response
 from app.upstream.lessons import LESSON_LASTS_S
+from app.upstream.remedies import remedies
 from app.upstream.scrubbing import Scrubber
 from tests.support.gateway import AFTER_TOOL, QUESTION, SHELL
 from tests.support.scripts import errors, frame, replies_json, says, streams
@@ -345,3 +348,27 @@ def test_no_way_of_quoting_gets_a_callers_word_into_a_reason(before, secret, quo
     request = Request({"model": "m", "messages": [{"role": "user", "content": prompt + " " * padding}]})
     reason = Scrubber(request).scrub(f"invalid input: {quote(prompt)}")
     assert reason.startswith("invalid input") and secret[:4] not in reason.lower() and "\n" not in reason
+
+
+WORDS = [
+    *AGENT,
+    *"""content role text type function id tool_calls name stream extra_forbidden unsupported fewer
+    none >= 16 4096 8,192 loc ' " . [1] : after tool""".split(),
+]
+SENTENCES = st.lists(st.sampled_from(WORDS), max_size=8).map(" ".join)
+
+
+@pytest.mark.looptime(False)
+@given(st.sampled_from([400, 402, 403, 422]), SENTENCES, SENTENCES | st.none())
+def test_no_refusal_makes_a_remedy_that_changes_the_task(status, message, param):
+    def substance(messages):
+        return [(m["role"], m["content"], m.get("tool_calls"), m.get("tool_call_id")) for m in messages]
+
+    error = from_response(status, {}, json.dumps({"error": {"message": message, "param": param}}).encode())
+    sent = {name: value for name, value in AGENT.items() if name != "messages"} | {"stream": True}
+    history = [{"role": "user", "content": [{"type": "text", "text": "See."}]}, *HISTORY[:-1]]
+    for change in (
+        change for remedy in remedies(error, sent, optional_fields(history), []) for change in remedy
+    ):
+        assert all(change.to_fields(sent)[name] == sent[name] for name in ("tools", "tool_choice", "stop"))
+        assert substance(change.to_messages(history)) == substance(history)

@@ -76,6 +76,17 @@ def test_any_error_body_is_classified(status, body, retry_after):
     assert failure.retry_after_s is None or failure.retry_after_s >= 0
 
 
+@given(st.lists(st.sampled_from([b"data:", b"\n\ndata:", b"\n", b"\n\n", b"\r", b":", b"x"])), st.data())
+def test_events_are_the_same_in_large_reads_as_byte_by_byte(tokens, data):
+    def events(pieces):
+        parser = EventParser()
+        return [event for piece in pieces if piece for event in parser.feed(piece)]
+
+    stream = b"data:%b\n\n" % b"".join(tokens)
+    expected = events(stream[i : i + 1] for i in range(len(stream)))
+    assert events([stream]) == events(data.draw(cut(stream))) == expected
+
+
 def test_a_byte_order_mark_does_not_cost_the_first_event():
     assert (
         read([b"\xef\xbb", b"\xbf" + chunk(content="Not "), chunk(content="safe"), ending()]).text
