@@ -1,34 +1,94 @@
-"""The one record of a finished turn, from which the response, log line, metrics and events are all made."""
+"""The one record of a finished turn: plain data, from which the response and all that observe it are made."""
 
-from typing import Any
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
-from app.chat.reply import Reply, ToolCall, Usage
+from app.caller import Origin
+from app.chat.reply import Fault, Reply, ToolCall, Usage
+from app.decision.attempt import Purpose, Status
+from app.decision.policy import Policy
 from app.decision.report import Report
+from app.decision.steps import Cause
 from app.errors import GatewayError
+from app.pool.trust import Ballot
 
 
-class Shipped(Struct, frozen=True):
+class Shipped(Struct, frozen=True, tag=True):
     reply: Reply
     usage: Usage
     """The winner's alone, since agents take it for the size of their conversation."""
 
 
+class Refusal(Struct, frozen=True, tag=True):
+    """What the caller is told when nothing ships."""
+
+    cause: Cause
+    status: int
+    code: str
+    message: str
+    """In a 400 it may quote an upstream, and so the prompt."""
+    headers: dict[str, str] = {}
+
+    def as_error(self) -> GatewayError:
+        return GatewayError(self.status, self.code, self.message, headers=self.headers)
+
+
+class AttemptRecord(Struct, frozen=True):
+    """One call to a worker. Times count from the start of the turn."""
+
+    worker: str
+    model: str
+    purpose: Purpose
+    status: Status
+    reason: Fault | None
+    asked_ms: float
+    first_token_ms: float | None
+    ended_ms: float
+    usage: Usage | None
+    """None if it is taken to have spent nothing."""
+    usage_estimated: bool
+    cost: float | None
+    reply: Reply | None
+    """Only a usable one, and never a judge's."""
+
+
+class ReviewRecord(Struct, frozen=True):
+    outcome: Literal["picked", "rejected", "unreviewed"]
+    worker: str | None = None
+    reviewer: str = ""
+    note: str = ""
+
+
 class Record(Struct, frozen=True):
     report: Report
+    created: float
+    """When the turn began, in Unix time."""
     model: str
-    owner: str
+    origin: Origin
     direct: bool
-    result: Shipped | GatewayError
-    drafts: dict[str, Reply]
-    """Each voter's reply."""
-    spent: list[tuple[str, Usage]]
+    policy: Policy
+    messages: Raw
+    """The conversation as JSON. It can be megabytes, so an observer does not keep it without need."""
+    schema: dict[str, Any] | None
+    """That of the request's `response_format`."""
+    result: Shipped | Refusal
+    attempts: list[AttemptRecord]
+    review: ReviewRecord | None
+    ballot: Ballot
+    strong: str
+    strong_cost: float | None
+    """What the strong worker alone would have cost. If it gave no answer: the winner's tokens, its price."""
     first_token_s: float
 
     @property
     def status(self) -> int:
-        return self.result.status if isinstance(self.result, GatewayError) else 200
+        return self.result.status if isinstance(self.result, Refusal) else 200
+
+    @property
+    def drafts(self) -> dict[str, Reply]:
+        """Each voter's reply to the first time that it was asked."""
+        return {a.worker: a.reply for a in self.attempts if a.reply and a.purpose is Purpose.ANSWER}
 
 
 def message_of(reply: Reply) -> dict[str, Any]:
@@ -43,6 +103,8 @@ def message_of(reply: Reply) -> dict[str, Any]:
         message["reasoning_details"] = reply.reasoning_details
     if reply.refusal:
         message["refusal"] = reply.refusal
+    if reply.annotations:
+        message["annotations"] = reply.annotations
     if reply.calls:
         message["tool_calls"] = [_call(index, call) for index, call in enumerate(reply.calls)]
     return message

@@ -37,7 +37,7 @@ def demo(arguments: list[str]) -> None:
 
 
 def test(arguments: list[str]) -> None:
-    install("demo,dev")
+    install("demo,dev,otel,postgres")
     python("ruff", "check")
     python("ruff", "format", "--check")
     python("mypy")

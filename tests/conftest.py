@@ -1,5 +1,6 @@
 import contextlib
 import os
+import tempfile
 
 import pytest
 from hypothesis import settings
@@ -10,12 +11,16 @@ from tests.support.upstream import Upstream
 # Property tests are seeded and quick, so a failure in CI is the same failure on a laptop.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
+# No test, and no process that one starts, may write to the user's own journal.
+_STATE = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+os.environ["XDG_STATE_HOME"] = _STATE.name
 
 
 @pytest.fixture(autouse=True)
 def _no_outside_settings(monkeypatch):
     for name in [name for name in os.environ if name.startswith("MESHGATE_")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("MESHGATE_JOURNAL__URL", "off")
 
 
 @pytest.fixture

@@ -17,7 +17,8 @@ LAYERS = [
 PURE = """
     abc array ast bisect collections contextlib copy dataclasses decimal difflib enum fractions functools
     hashlib heapq html itertools json keyword math operator re shlex statistics string typing unicodedata
-    urllib.parse collections.abc jsonschema_rs msgspec pydantic Stemmer text_to_num
+    urllib.parse collections.abc threading types
+    cachetools jsonschema_rs msgspec pydantic Stemmer text_to_num
 """.split()
 
 

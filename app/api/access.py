@@ -5,8 +5,7 @@ import hmac
 import re
 from collections.abc import Mapping
 
-from msgspec import Struct
-
+from app.caller import ANONYMOUS, Caller
 from app.config.server import Server
 from app.config.values import is_loopback
 from app.errors import GatewayError
@@ -15,18 +14,6 @@ from app.upstream.client import VIA_HEADER
 # A gateway in front of a gateway is a fair set-up. More than this is a loop through several replicas.
 MAX_HOPS = 3
 _AUTHORITY = re.compile(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+))(?::\d+)?")
-
-
-class Caller(Struct, frozen=True):
-    id: str
-    """Stands for the key, on the board and in the log, and does not reveal it."""
-    admin: bool = False
-
-    def may_see(self, owner: str) -> bool:
-        return self.admin or owner == self.id
-
-
-ANONYMOUS = Caller("")
 
 
 class Access:

@@ -8,10 +8,10 @@ import msgspec
 from fastapi import FastAPI, Query, Request, Response
 from starlette.types import Receive, Scope, Send
 
-from app.api.access import Caller
 from app.api.http import HEARTBEAT_S, disconnected, json_response, read_body, start_stream, write
 from app.board.results import MAX_SUBSCRIBERS, Backlog, Result, Results
 from app.board.reviews import Ruling, Verdict
+from app.caller import Caller
 from app.engine.gateway import Gateway
 from app.errors import GatewayError, invalid
 

@@ -7,34 +7,37 @@ from starlette.types import Receive, Scope, Send
 
 from app.api.formats.base import Exchange
 from app.api.http import HEARTBEAT_S, disconnected, error_response, json_response, start_stream, write
-from app.engine.run import Run
-from app.errors import GatewayError
+from app.caller import Origin
+from app.engine.gateway import Gateway
+from app.record import Refusal
 
 
 class TurnResponse(Response):
-    def __init__(self, exchange: Exchange, run: Run) -> None:
+    def __init__(self, gateway: Gateway, exchange: Exchange, origin: Origin) -> None:
         self.background = None
-        self._exchange, self._run = exchange, run
-        self._fields = {"x-mesh-id": run.id}
+        self._gateway, self._exchange, self._origin = gateway, exchange, origin
         self._started = False
-        exchange.id = run.id
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._send, exchange = send, self._exchange
-        watcher = asyncio.create_task(self._watch(receive))
-        try:
-            record = await self._run.finish(self._relay)
-        finally:
-            watcher.cancel()
+        async with self._gateway.admit(exchange.request, self._origin) as run:
+            self._run, self._fields, exchange.id = run, {"x-mesh-id": run.id}, run.id
+            watcher = asyncio.create_task(self._watch(receive))
+            try:
+                record = await run.finish(self._relay)
+            finally:
+                watcher.cancel()
 
         result, report = record.result, record.report
         if report.dissent_ratio is not None:
             self._fields["x-mesh-dissent-ratio"] = str(report.dissent_ratio)
-        if isinstance(result, GatewayError):
+        if report.degraded:
+            self._fields["x-mesh-degraded"] = "true"
+        if isinstance(result, Refusal):
             if self._started:
-                await write(send, exchange.fail(result, report), more=False)
+                await write(send, exchange.fail(result.as_error(), report), more=False)
             else:
-                await error_response(result, type(exchange), {"mesh": report}, self._fields)(
+                await error_response(result.as_error(), type(exchange), {"mesh": report}, self._fields)(
                     scope, receive, send
                 )
         elif exchange.request.stream:
@@ -62,5 +65,7 @@ class TurnResponse(Response):
         if self._started:
             return b""
         self._started = True
+        if self._run.relays_degraded_reply:
+            self._fields["x-mesh-degraded"] = "true"
         await start_stream(self._send, self._fields)
         return self._exchange.open()

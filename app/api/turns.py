@@ -10,6 +10,7 @@ from app.api.formats.messages import MessagesExchange
 from app.api.formats.responses import ResponsesExchange
 from app.api.http import json_response, read_body
 from app.api.turn_response import TurnResponse
+from app.caller import Origin
 from app.engine.gateway import Gateway
 from app.upstream.client import VIA_HEADER
 
@@ -26,8 +27,11 @@ def add_turn_routes(app: FastAPI, gateway: Gateway) -> None:
         async def turn(request: Request) -> Response:
             """Ask a mesh by its name, or one worker by its own."""
             exchange = await read_body(request, wire)
-            via = request.headers.get(VIA_HEADER, "")
-            return TurnResponse(exchange, gateway.begin(exchange.request, request.state.caller.id, via))
+            headers = request.headers
+            trace = headers.get("traceparent", ""), headers.get("tracestate", "")
+            return TurnResponse(
+                gateway, exchange, Origin(request.state.caller, headers.get(VIA_HEADER, ""), *trace)
+            )
 
         return turn
 

@@ -4,6 +4,7 @@ import asyncio
 
 from app.board.results import Result, Results
 from app.board.reviews import Paused, Reviews, Ruling, Verdict
+from app.chat.memory import MemoryBudget
 from app.record import Record
 
 
@@ -11,7 +12,7 @@ class Board:
     shared: bool | None = None
     """Whether replicas are in touch; None if there are to be none."""
 
-    def __init__(self, result_ttl_s: float) -> None:
+    def __init__(self, result_ttl_s: float, memory: MemoryBudget) -> None:
         self.results = Results(result_ttl_s)
         self.reviews = Reviews()
 

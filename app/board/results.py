@@ -42,7 +42,7 @@ class Result(Struct, frozen=True, gc=False):
             if record.direct
             else {name: _excerpt(reply) for name, reply in record.drafts.items()},
         }
-        return cls(report.id, record.owner, tags, report.dissent_ratio, msgspec.json.encode(body))
+        return cls(report.id, record.origin.caller.id, tags, report.dissent_ratio, msgspec.json.encode(body))
 
     @property
     def size(self) -> int:

@@ -1,7 +1,7 @@
 """Safety-critical turns that wait for a person. The first verdict wins."""
 
-import asyncio
 import time
+from collections.abc import Callable
 from enum import StrEnum
 
 import msgspec
@@ -9,8 +9,9 @@ import structlog
 from msgspec import Struct, structs
 
 from app.board.results import shorten
+from app.decision.attempt import Status
+from app.decision.events import Reviewed
 from app.decision.report import Report
-from app.decision.seat import Status
 
 log = structlog.get_logger()
 
@@ -42,7 +43,9 @@ class Paused(Struct, frozen=True):
     json: bytes
 
     @classmethod
-    def of(cls, report: Report, model: str, owner: str, question: str, timeout_s: float) -> "Paused":
+    def of(
+        cls, report: Report, model: str, owner: str, question: str, timeout_s: float, messages: msgspec.Raw
+    ) -> "Paused":
         shown = {
             "model": model,
             "question": shorten(question, QUESTION_CHARS),
@@ -54,8 +57,7 @@ class Paused(Struct, frozen=True):
 
 class Reviews:
     def __init__(self) -> None:
-        self._waiting: dict[str, tuple[Paused, asyncio.Future[Verdict | None]]] = {}
-        self._closed = False
+        self._waiting: dict[str, tuple[Paused, Callable[[Reviewed], None]]] = {}
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -63,20 +65,10 @@ class Reviews:
     def paused(self) -> list[Paused]:
         return [paused for paused, _ in self._waiting.values()]
 
-    async def hold(self, paused: Paused, timeout_s: float) -> Verdict | None:
-        """None if the time runs out, the turn is withdrawn or the gateway stops."""
-        if self._closed:
-            return None
-        loop = asyncio.get_running_loop()
-        verdict: asyncio.Future[Verdict | None] = loop.create_future()
-        self._waiting[paused.id] = paused, verdict
-        log.warning("review_waiting", id=paused.id, timeout_s=timeout_s)
-        timer = loop.call_later(timeout_s, self.withdraw, paused.id)
-        try:
-            return await verdict
-        finally:
-            timer.cancel()
-            self._waiting.pop(paused.id, None)
+    def offer(self, paused: Paused, tell_turn: Callable[[Reviewed], None]) -> None:
+        """The turn keeps its own time, and withdraws when it stops waiting."""
+        self._waiting[paused.id] = paused, tell_turn
+        log.warning("review_waiting", id=paused.id)
 
     def settle(self, turn_id: str, verdict: Verdict, reviewer: str) -> Ruling:
         if turn_id not in self._waiting:
@@ -84,17 +76,9 @@ class Reviews:
         if verdict.worker and verdict.worker not in self._waiting[turn_id][0].voters:
             return Ruling.NOT_A_VOTER
         log.info("verdict", id=turn_id, worker=verdict.worker, reject=verdict.reject, reviewer=reviewer)
-        self._release(turn_id, verdict)
+        _, tell_turn = self._waiting.pop(turn_id)
+        tell_turn(Reviewed(verdict.worker, reviewer))
         return Ruling.ACCEPTED
 
     def withdraw(self, turn_id: str) -> None:
-        self._release(turn_id, None)
-
-    def close(self) -> None:
-        self._closed = True
-        for turn_id in list(self._waiting):
-            self.withdraw(turn_id)
-
-    def _release(self, turn_id: str, verdict: Verdict | None) -> None:
-        if (entry := self._waiting.pop(turn_id, None)) and not entry[1].done():
-            entry[1].set_result(verdict)
+        self._waiting.pop(turn_id, None)

@@ -19,6 +19,7 @@ from redis.exceptions import RedisError
 from app.board.local import Board
 from app.board.results import Backlog, Result, key_of
 from app.board.reviews import Paused, Ruling, Verdict
+from app.chat.memory import MemoryBudget
 from app.config.values import ConfigError
 from app.errors import GatewayError
 from app.record import Record
@@ -80,8 +81,8 @@ def _client(url: str) -> Redis:
 
 
 class SharedBoard(Board):
-    def __init__(self, result_ttl_s: float, url: str) -> None:
-        super().__init__(result_ttl_s)
+    def __init__(self, result_ttl_s: float, memory: MemoryBudget, url: str) -> None:
+        super().__init__(result_ttl_s, memory)
         self.shared = False
         self._id = secrets.token_hex(8)
         self._redis = _client(url)

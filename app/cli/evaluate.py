@@ -82,7 +82,7 @@ def _score(
         pools = lineups(items, specs)
     except EvalError as error:
         raise EvalError(f"{path}: {error}") from None
-    scripts = [Script(item, policy.vote_on) for item in items]
+    scripts = [Script(item, policy) for item in items]
     return [score_pool(set_name(path), kind, scripts, lineup, policy) for kind, lineup in pools.items()]
 
 

@@ -1,155 +1,139 @@
-"""The one entry to the core: given what has arrived and the time, what to do next."""
+"""The one entry to the core: given what has arrived and the time, what to do next.
 
-from app.chat.reply import UNFIT, Fault
-from app.decision import synthesis
-from app.decision.dissent import dissent, needs_review
-from app.decision.seat import Seat
-from app.decision.steps import Ask, Cause, Decision, Fail, GiveUp, Relay, Review, Ship, Step, Wait
-from app.decision.strategies import STRATEGIES
-from app.decision.strategies.base import Strategy
-from app.decision.strategies.reducer import Reducer
+A turn gathers votes, perhaps relaying one reply meanwhile. It then refines them with the judge and second
+looks, and at last ships, has one answer synthesised from the drafts, or pauses for a review.
+"""
+
+from app.chat.reply import Fault
+from app.decision import (
+    fields,
+    gate,
+    judging,
+    quorum,
+    ranking,
+    relay,
+    review,
+    second_look,
+    synthesis,
+    waiting,
+)
+from app.decision.attempt import Attempt
+from app.decision.steps import (
+    NEVER,
+    NOW,
+    Ask,
+    Cause,
+    CloseVote,
+    Fail,
+    GiveUp,
+    Relay,
+    Review,
+    Ship,
+    Step,
+    Wait,
+)
+from app.decision.strategies import Strategy, strategy_of
 from app.decision.turn import Turn
-from app.decision.waiting import NEVER
-
-_REDUCER = Reducer()
-
-
-def strategy_of(turn: Turn) -> Strategy:
-    return _REDUCER if turn.reducing else STRATEGIES[turn.policy.strategy]
 
 
 def decide(turn: Turn, now: float) -> Step:
+    if turn.caller_left:
+        return Fail(Cause.CALLER_LEFT)
+    if turn.under_review:
+        return review.follow(turn, now)
     give_up_at = _give_up_times(turn)
-    if silent := [seat for seat, at in give_up_at if now >= at]:
+    if silent := [attempt for attempt, at in give_up_at.items() if now >= at]:
         return GiveUp(silent)
 
     step: Step
     if turn.relayed:
-        step = _follow_relay(turn, turn.relayed, now)
-    elif turn.synthesis:
-        step = synthesis.follow(turn, turn.synthesis, now)
+        step = relay.follow(turn, turn.relayed, now)
+        if isinstance(step, Ship) and not turn.best_draft:
+            step = _refine(turn, step, now) or _check_fields(turn) or step
+    elif turn.best_draft:
+        step = synthesis.follow(turn, turn.best_draft, now)
     else:
-        step = _gather(turn, now)
+        step = _gather(turn, strategy_of(turn), now)
     if not isinstance(step, Wait):
         return step
-    if seat := _relayable(turn):
-        return Relay(seat)
-    return Wait(min(step.until, turn.deadline, *(at for _, at in give_up_at)))
+    if attempt := relay.candidate(turn):
+        return Relay(attempt)
+    return Wait(min(step.until, turn.deadline, *give_up_at.values()))
 
 
-def _give_up_times(turn: Turn) -> list[tuple[Seat, float]]:
+def _give_up_times(turn: Turn) -> dict[Attempt, float]:
     silence_s = turn.policy.worker_timeout
     # A busy server can send keep-alives for ten minutes. They are no reason to keep the next worker waiting.
     if turn.reducing and not turn.relayed and turn.reserves:
-        return [(seat, seat.wrote_at + silence_s) for seat in turn.running]
-    return [(seat, seat.heard_at + silence_s) for seat in turn.running if not seat.queued]
+        return {attempt: attempt.last_token_at + silence_s for attempt in turn.unfinished}
+    return {attempt: attempt.last_byte_at + silence_s for attempt in turn.unfinished if not attempt.queued}
 
 
-def _gather(turn: Turn, now: float) -> Step:
-    strongest = turn.by_strength[0]
-    if turn.has_gap and strongest.fault is Fault.NO_ROOM:
+def _gather(turn: Turn, strategy: Strategy, now: float) -> Step:
+    if turn.has_gap and (failure := turn.failure_of(turn.by_strength[0])) and failure.fault is Fault.NO_ROOM:
         # Left to the small workers, a long task would get worse unnoticed. An error makes the agent compact.
-        return Fail(Cause.OVERFLOW, strongest.failure)
+        return Fail(Cause.OVERFLOW, failure)
 
-    strategy = strategy_of(turn)
     timed_out = now >= turn.deadline
     recruits, recruit_at = strategy.recruit(turn)
-    if not recruits or timed_out:
+    if not recruits or timed_out or turn.vote_is_closed:
         recruit_at = NEVER
     if now >= recruit_at:
-        return Ask(recruits)
+        could_spare = strategy.judge_could_spare_recruits(turn)
+        return (could_spare and judging.settle(turn, ranking.leader(turn), [], now)) or Ask(recruits)
 
-    if not _has_quorum(turn):
-        step = _explain(turn) if timed_out else _seek_quorum(turn, now)
+    if timed_out and turn.stopping and turn.policy.safety_critical and turn.answering:
+        return Fail(Cause.NO_QUORUM)  # a restart is no reason to ship without hearing everyone
+    if not quorum.is_met(turn):
+        step = quorum.give_up(turn) if timed_out else quorum.seek(turn, now)
         return Wait(min(step.until, recruit_at)) if isinstance(step, Wait) else step
 
     ship, ready_at = strategy.propose(turn)
-    if turn.waits_for_all:
-        ready_at = NEVER
-    if turn.running and not timed_out and now < ready_at:
+    if (
+        turn.answering
+        and not timed_out
+        and now < (ready_at := max(ready_at, _not_before(turn, strategy, ship)))
+    ):
         return Wait(min(ready_at, recruit_at))
+    return _refine(turn, ship, now) or _check_fields(turn) or _conclude(turn, strategy, ship, now)
+
+
+def _not_before(turn: Turn, strategy: Strategy, ship: Ship) -> float:
+    """Reasons to wait for running workers that hold under every strategy."""
+    if turn.waits_for_all:
+        return NEVER
+    # A caller that streams would be reading this reply by now, and the winner must not depend on that.
+    winner = strategy.sure_winner(turn)
+    if winner and winner.running and winner.has_text_to_show:
+        return gate.patience_ends_at(turn, winner)
+    if turn.policy.merge_fields and strategy.gated and not waiting.is_unbeatable(turn, ship.voter):
+        return waiting.grace_ends_at(turn, ship.voter, lambda _: True, gated=False)
+    return NOW
+
+
+def _refine(turn: Turn, ship: Ship, now: float) -> Step | None:
+    """The judge's next step, else that of a second look. None when nothing could make the votes clearer."""
+    step: Step | None = None
+    strategy = strategy_of(turn)
+    if ship.mean is None and not (turn.policy.merge_fields and fields.fields_of(ship.voter) is not None):
+        challengers = [] if turn.relayed else strategy.challengers(turn, ship.voter)
+        step = judging.settle(turn, ship.voter, challengers, now)
+    if step is None and strategy.counts_votes and not turn.relayed:
+        step = second_look.follow(turn, now)
+    # A worker that is still answering may be the judge, with no slot free for a second call.
+    return CloseVote() if step and not turn.vote_is_closed else step
+
+
+def _check_fields(turn: Turn) -> Fail | None:
+    return Fail(Cause.NO_SUCH_FIELD) if turn.policy.vote_on and fields.missing_fields(turn) else None
+
+
+def _conclude(turn: Turn, strategy: Strategy, ship: Ship, now: float) -> Step:
+    if turn.policy.merge_fields and strategy.counts_votes and ship.mean is None:
+        ship = fields.merge(turn, ship)
+    step: Step | None = None
     if turn.policy.safety_critical:
-        return Review(ship) if _needs_a_person(turn, ship) else ship
-    return (strategy.synthesizes and not timed_out and synthesis.plan(turn, ship)) or ship
-
-
-def _seek_quorum(turn: Turn, now: float) -> Ask | Wait | Fail:
-    if _quorum_is_lost(turn):
-        return _explain(turn)
-    reserves = turn.reserves[: max(1, turn.quorum - len(turn.tally.voters))]
-    if not turn.running:
-        fail = _explain(turn)
-        bad_request = fail.failure is not None and fail.failure.fault is Fault.REFUSED
-        return Ask(reserves) if reserves and not bad_request else fail
-    # A stream that never ends is no better than a silent one, so reserves come in after as long.
-    reinforce_at = turn.started_at + turn.policy.worker_timeout if reserves and not turn.reducing else NEVER
-    return Ask(reserves) if now >= reinforce_at else Wait(reinforce_at)
-
-
-def _has_quorum(turn: Turn) -> bool:
-    return len(turn.tally.voters) >= turn.quorum and (turn.strong.answered or not turn.needs_strong_vote)
-
-
-def _quorum_is_lost(turn: Turn) -> bool:
-    """Known early only once there is an answer, since with none the turn fails for another cause."""
-    voters = len(turn.tally.voters)
-    too_few = voters + len(turn.running) + len(turn.reserves) < turn.quorum
-    return voters > 0 and (too_few or (turn.needs_strong_vote and turn.strong.failure is not None))
-
-
-def _needs_a_person(turn: Turn, ship: Ship) -> bool:
-    return needs_review(turn, dissent(turn, ship)) or (turn.has_gap and _small_outvote_strong(turn, ship))
-
-
-def _small_outvote_strong(turn: Turn, ship: Ship) -> bool:
-    """They give another answer than the strong worker, and it has more votes or is the one picked."""
-    tally, strong = turn.tally, turn.strong
-    return any(
-        len(tally.backers(seat)) > len(tally.backers(strong)) or tally.agree(seat, ship.seat)
-        for seat in tally.opponents(strong)
-        if seat.small
-    )
-
-
-def _explain(turn: Turn) -> Fail:
-    if turn.tally.voters:
-        return Fail(Cause.NO_QUORUM)
-    failures = [seat.failure for seat in turn.by_strength if seat.failure]
-    # What a worker that was never asked would have said is unknown, so it does not sway the cause.
-    tried = [s for s in turn.by_strength if s.asked_at is not None and s.fault not in UNFIT]
-    if not tried and any(failure.fault not in UNFIT for failure in failures):
-        return Fail(Cause.NO_ANSWER)  # one that might have taken the request is out
-    if not tried:
-        unfit = [failure for failure in failures if failure.fault is Fault.NO_ROOM]
-        if unfit:
-            return Fail(Cause.OVERFLOW, max(unfit, key=lambda failure: failure.context_length or 0))
-        return Fail(Cause.REFUSED, next((f for f in failures if f.fault in UNFIT), None))
-    if all(seat.fault is Fault.REFUSED for seat in tried):
-        return Fail(Cause.REFUSED, tried[0].failure)
-    if all(seat.fault is Fault.THROTTLED for seat in tried):
-        throttled = (failure for failure in failures if failure.fault is Fault.THROTTLED)
-        return Fail(Cause.THROTTLED, min(throttled, key=lambda failure: failure.retry_after_s or 0))
-    return Fail(Cause.NO_ANSWER)
-
-
-def _relayable(turn: Turn) -> Seat | None:
-    if not turn.traits.live or turn.relayed or turn.policy.safety_critical:
-        return None
-    seat = turn.synthesis.author if turn.synthesis else strategy_of(turn).sure_winner(turn)
-    if seat is None or not seat.visible or (seat.answered and not seat.vote.reply.text):
-        return None
-    return seat if len(turn.tally.voters) + seat.running >= turn.quorum else None
-
-
-def _follow_relay(turn: Turn, seat: Seat, now: float) -> Step:
-    if seat.running and now < turn.deadline:
-        return Wait(NEVER)
-    if not seat.answered:
-        return Fail(Cause.RELAY_BROKE)
-    if turn.synthesis:
-        return Ship(seat, Decision.SYNTHESIS)
-    # The others can only add to the dissent figure, so their grace runs from the first token relayed.
-    ready_at = min(turn.deadline, turn.relayed_at + turn.policy.first_answer_grace)
-    if turn.running and len(turn.tally.backers(seat)) < 2 and now < ready_at:
-        return Wait(ready_at)
-    return strategy_of(turn).ship_sure_winner(turn, seat)
+        step = Review(ship) if review.needs_a_person(turn, ship) else None
+    elif strategy.synthesizes and now < turn.deadline:
+        step = synthesis.plan(turn, ship)
+    return CloseVote() if step and not turn.vote_is_closed else step or ship

@@ -1,29 +1,96 @@
 """How far the voters are from the answer that ships."""
 
-from app.decision.seat import Seat
+from collections.abc import Collection
+from typing import Literal
+
+from msgspec import Struct
+
+from app.agreement import Agreement
+from app.decision.attempt import Voter
+from app.decision.fields import field_votes
 from app.decision.steps import Ship
 from app.decision.turn import Turn
 
-
-def closeness(turn: Turn, ship: Ship, voter: Seat) -> float:
-    """1 where the voter gives the shipped answer, 0 where it gives another; graded for prose and means."""
-    if ship.mean is None:
-        return turn.tally.similarity(ship.seat, voter)
-    number = voter.vote.answer.number if voter.vote.answer else None
-    if number is None:
-        return 0
-    scale = max(abs(number), abs(ship.mean))
-    return max(0, 1 - abs(number - ship.mean) / scale) if scale else 1
+# A voter agrees with a mean from this closeness up, which is the line of the default dissent threshold.
+_CLOSE_TO_A_MEAN = 0.6
+_CLOSENESS = {Agreement.SAME: 1.0, Agreement.DIFFERENT: 0.0, Agreement.UNSURE: None}
 
 
-def dissent(turn: Turn, ship: Ship) -> float | None:
+class Dissent(Struct, frozen=True):
+    ratio: float | None
+    """Leaves out the voters that are unsure. None if no other voter is left."""
+    at_worst: float | None
+    """Counts the voters that are unsure as opposed. None with fewer than two voters."""
+    agrees: dict[Voter, bool | None]
+    """None for a voter that is unsure."""
+    settled_by: Literal["rules", "judge", "unsure"] | None = None
+
+
+def measure(turn: Turn, ship: Ship) -> Dissent:
     voters = turn.tally.voters
     if len(voters) < 2:
-        return None
-    # A mean is nobody's own answer, so every voter counts as another.
-    others = [voter for voter in voters if voter is not ship.seat or ship.mean is not None]
-    return round(sum(1 - closeness(turn, ship, voter) for voter in others) / len(others), 4)
+        return Dissent(None, None, dict.fromkeys(voters, True))
+    if ship.merged is not None:
+        return _from_merged_record(turn, ship)
+    if ship.mean is not None:
+        closeness = _closeness_to_mean(turn, ship.voter, ship.mean)
+        # A mean is nobody's own answer, so every voter counts as another.
+        others = list(closeness.values())
+    else:
+        closeness = {voter: _CLOSENESS[turn.tally.agreement(ship.voter, voter)] for voter in voters}
+        others = [close for voter, close in closeness.items() if voter is not ship.voter]
+    agrees = {
+        voter: None if close is None else close >= _CLOSE_TO_A_MEAN for voter, close in closeness.items()
+    }
+    judged = any(verdict is not Agreement.UNSURE for verdict in turn.tally.verdicts.values())
+    return Dissent(*_ratios(others), agrees, "unsure" if None in others else "judge" if judged else "rules")
 
 
-def needs_review(turn: Turn, dissent_ratio: float | None) -> bool:
-    return dissent_ratio is not None and dissent_ratio > turn.policy.dissent_threshold
+def field_ratios(agreements: Collection[Agreement]) -> tuple[float | None, float | None]:
+    """The ratio and its worst case for one field. The voter whose value ships is not counted."""
+    others = [_CLOSENESS[agreement] for agreement in agreements]
+    others.remove(1.0)
+    return _ratios(others)
+
+
+def _ratios(others: list[float | None]) -> tuple[float | None, float | None]:
+    known = [close for close in others if close is not None]
+    return (
+        round(1 - sum(known) / len(known), 4) if known else None,
+        round(1 - sum(known) / len(others), 4) if others else None,
+    )
+
+
+def _from_merged_record(turn: Turn, ship: Ship) -> Dissent:
+    votes = field_votes(turn, ship).values()
+    ratios = [field_ratios(vote.agreements.values()) for vote in votes]
+    agrees: dict[Voter, bool | None] = {}
+    for voter in turn.tally.voters:
+        given = {vote.agreements.get(voter) for vote in votes}
+        agrees[voter] = False if Agreement.DIFFERENT in given else None if Agreement.UNSURE in given else True
+    return Dissent(
+        max((ratio for ratio, _ in ratios if ratio is not None), default=None),
+        max((at_worst for _, at_worst in ratios if at_worst is not None), default=None),
+        agrees,
+        "unsure" if any(Agreement.UNSURE in vote.agreements.values() for vote in votes) else "rules",
+    )
+
+
+def numbers_like(turn: Turn, model: Voter) -> dict[Voter, float]:
+    """Each whole reply's number in the unit of `model`. `2500 m` counts as a `2.5 km` that it backs."""
+    unit = model.vote.answer.unit if model.vote.answer else None
+    own = {
+        voter: answer.number
+        for voter in turn.tally.voters
+        if (answer := voter.vote.answer) and answer.number is not None and answer.unit == unit
+    }
+    agreed = {backer: number for voter, number in own.items() for backer in turn.tally.backers(voter)}
+    return {voter: number for voter, number in (agreed | own).items() if not voter.reply.cut_off}
+
+
+def _closeness_to_mean(turn: Turn, model: Voter, mean: float) -> dict[Voter, float | None]:
+    closeness: dict[Voter, float | None] = dict.fromkeys(turn.tally.voters, 0.0)
+    for voter, number in numbers_like(turn, model).items():
+        scale = max(abs(number), abs(mean))
+        closeness[voter] = max(0, 1 - abs(number - mean) / scale) if scale else 1
+    return closeness

@@ -51,6 +51,16 @@ class Policy(BaseModel):
             raise ValueError(f"{name!r} is not one of {', '.join(STRATEGY_NAMES)}")
         return name
 
+    @property
+    def uses_reducer(self) -> bool:
+        """After a tool result the strongest worker answers alone."""
+        return self.after_tools == "reducer" and not self.safety_critical
+
+    @property
+    def longest_patience(self) -> float:
+        """How long a further call may be silent, when an answer that could ship is already in hand."""
+        return max(self.strong_patience, self.draft_patience) or self.worker_timeout
+
     def overridden(self, overrides: dict[str, Any]) -> "Policy":
         """This policy with a request's changes. Raises `ValueError` for one that a caller may not make."""
         for key in overrides.keys() & {"workers", "judge"}:

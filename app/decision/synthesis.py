@@ -1,6 +1,5 @@
 """When the strongest worker should write one answer from the drafts, and what it is told."""
 
-from app.decision.seat import Seat
 from app.decision.steps import Decision, Ship, Synthesize, Wait
 from app.decision.turn import Turn
 
@@ -13,30 +12,31 @@ _INSTRUCTION = (
 
 def plan(turn: Turn, best_draft: Ship) -> Synthesize | None:
     tally, mode = turn.tally, turn.policy.synthesis
-    answers = [seat.vote.answer for seat in tally.voters]
-    if mode == "never" or not tally.opponents(best_draft.seat) or not all(answers):
+    if mode == "never" or len(tally.groups) < 2 or best_draft.merged is not None:
+        return None
+    answers = [voter.vote.answer for voter in tally.voters]
+    if not all(answers):
         return None
     if mode == "auto" and (
-        turn.traits.structured
-        or any(seat.small for seat in turn.seats)
+        turn.traits.offers_tools
+        or turn.traits.output_format
+        or any(worker.small for worker in turn.workers)
         or not all(answer and answer.long_form for answer in answers)
-        or len(tally.backers(best_draft.seat)) > len(tally.voters) / 2
+        or len(tally.backers(best_draft.voter)) > len(tally.voters) / 2
     ):
         return None
-    strongest = next(seat for seat in turn.by_strength if seat.answered)
-    return Synthesize(Seat(strongest.member), best_draft)
+    return Synthesize(min((voter.worker for voter in tally.voters), key=lambda w: w.rank), best_draft)
 
 
-def follow(turn: Turn, synthesis: Synthesize, now: float) -> Ship | Wait:
-    author, policy = synthesis.author, turn.policy
-    if author.answered and not author.vote.reply.cut_off and not author.vote.reply.calls:
-        return Ship(author, Decision.SYNTHESIS)
-    # A good draft is in hand, so a silent author gets a patience and not the whole `worker_timeout`.
-    patience_s = max(policy.strong_patience, policy.draft_patience) or policy.worker_timeout
-    give_up_at = min(turn.deadline, author.wrote_at + patience_s)
-    return Wait(give_up_at) if author.running and now < give_up_at else synthesis.best_draft
+def follow(turn: Turn, best_draft: Ship, now: float) -> Ship | Wait:
+    attempt = turn.attempts[-1]
+    written = turn.voter_of.get(attempt)
+    if written and not written.reply.cut_off and not written.reply.calls:
+        return Ship(written, Decision.SYNTHESIS)
+    give_up_at = min(turn.deadline, attempt.last_token_at + turn.policy.longest_patience)
+    return Wait(give_up_at) if attempt.running and now < give_up_at else best_draft
 
 
 def brief(turn: Turn) -> str:
-    drafts = (f"<draft>\n{seat.vote.reply.text}\n</draft>" for seat in turn.by_strength if seat.answered)
-    return "\n\n".join([*drafts, _INSTRUCTION])
+    voters = sorted(turn.tally.voters, key=lambda voter: voter.worker.rank)
+    return "\n\n".join([*(f"<draft>\n{voter.reply.text}\n</draft>" for voter in voters), _INSTRUCTION])

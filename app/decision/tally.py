@@ -1,101 +1,145 @@
-"""Who agrees with whom, which answer leads, and how ties are broken."""
+"""Who agrees with whom, by the rules and then by the judge."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
-from app.agreement import AGREEMENT_THRESHOLD
-from app.decision.seat import Seat
+from app.agreement import Agreement
+from app.decision.attempt import Voter
+from app.decision.groups import Relations
 from app.decision.vote import Vote
-from app.pool.track import NO_RECORD
 
-Weigh = Callable[[list[Seat]], float]
-"""How much a group of workers counts for. `len` gives each one vote."""
+# Five replies make ten pairs. Beyond that, judging every pair would cost more than the turn itself, so two
+# replies that the judge matched with the same third count as matched, unless a rule tells them apart.
+MAX_FULLY_JUDGED = 5
 
 
 @dataclass(slots=True, eq=False)
-class _Camp:
+class _Text:
     """The voters whose replies are the same to the letter, so that each pair of texts is compared once."""
 
-    number: int
     vote: Vote
-    seats: list[Seat] = field(default_factory=list)
-    backers: list[Seat] = field(default_factory=list)
-    similarity: list[float] = field(default_factory=list)
-    """To each camp, by its number."""
+    voters: list[Voter] = field(default_factory=list)
+
+
+Group = tuple[_Text, ...]
+"""Texts that all give one answer."""
 
 
 class Tally:
-    """Agreement is not transitive, so there are no fixed groups: each voter has its own backers."""
-
-    def __init__(self, track_record: Mapping[str, float]) -> None:
-        self.voters: list[Seat] = []
+    def __init__(self) -> None:
+        self.voters: list[Voter] = []
         """In order of arrival."""
-        self._track_record = track_record
-        self._camps: dict[Hashable, _Camp] = {}
-        self._camp_of: dict[Seat, _Camp] = {}
+        self.verdicts: dict[frozenset[Hashable], Agreement] = {}
+        """What the judge said, by the keys of the two votes."""
+        self._texts: dict[Hashable, _Text] = {}
+        self._rules: Relations[_Text] = Relations(_by_rules)
+        self._by_rules: list[Group] = []
+        self._group_of: dict[Hashable, Group] = {}
+        self._backers: dict[Group, list[Voter]] = {}
 
-    def add(self, seat: Seat) -> None:
-        camp = self._camps.get(seat.vote.key) or self._found_camp(seat.vote)
-        self.voters.append(seat)
-        self._camp_of[seat] = camp
-        camp.seats.append(seat)
-        for other, similarity in zip(self._camps.values(), camp.similarity, strict=True):
-            if similarity >= AGREEMENT_THRESHOLD:
-                other.backers.append(seat)
+    def add(self, voter: Voter) -> None:
+        if (text := self._texts.get(voter.vote.key)) is None:
+            text = self._texts[voter.vote.key] = _Text(voter.vote)
+            self._rules.add(text)
+        text.voters.append(voter)
+        self.voters.append(voter)
+        self._regroup()
 
-    def _found_camp(self, vote: Vote) -> _Camp:
-        camp = self._camps[vote.key] = _Camp(len(self._camps), vote)
-        for other in self._camps.values():
-            camp.similarity.append(similarity := vote.similarity(other.vote))
-            if other is not camp:
-                other.similarity.append(similarity)
-            if similarity >= AGREEMENT_THRESHOLD:
-                camp.backers += other.seats
-        return camp
+    def add_verdict(self, pair: tuple[Vote, Vote], verdict: Agreement) -> None:
+        self.verdicts[keys_of(pair)] = verdict
+        self._regroup()
 
-    def similarity(self, a: Seat, b: Seat) -> float:
-        return self._camp_of[a].similarity[self._camp_of[b].number]
+    def _regroup(self) -> None:
+        groups = self._by_rules = list(map(tuple, self._rules.groups(lambda text: len(text.voters))))
+        if self.verdicts:
+            joined = self._judged(groups).groups(lambda group: len(_voters(group)))
+            groups = [sum(parts, ()) for parts in joined]
+        self._group_of = {text.vote.key: group for group in groups for text in group}
+        self._backers = {group: _voters(group) for group in groups}
 
-    def agree(self, a: Seat, b: Seat) -> bool:
-        return self.similarity(a, b) >= AGREEMENT_THRESHOLD
+    def _judged(self, groups: list[Group]) -> Relations[Group]:
+        judged = Relations(self._between, groups)
+        if len(groups) <= MAX_FULLY_JUDGED:
+            return judged
 
-    def backers(self, seat: Seat) -> list[Seat]:
-        """The voters who give this seat's answer, the seat itself among them."""
-        return self._camp_of[seat].backers
+        def through_a_third(a: Group, b: Group) -> Agreement:
+            linked = b not in judged.different[a] and not judged.same[a].isdisjoint(judged.same[b])
+            return Agreement.SAME if linked else judged.between(a, b)
 
-    def opponents(self, seat: Seat) -> list[Seat]:
-        return [voter for voter in self.voters if not self.agree(seat, voter)]
+        return Relations(through_a_third, groups)
 
-    def margin(self, seat: Seat, weigh: Weigh = len) -> float:
-        """How far this seat's answer is ahead of the best other one."""
-        similarities = zip(self._camps.values(), self._camp_of[seat].similarity, strict=True)
-        rivals = (weigh(camp.backers) for camp, alike in similarities if alike < AGREEMENT_THRESHOLD)
-        return round(weigh(self.backers(seat)) - max(rivals, default=0), 9)
-
-    def best(self, merit: Callable[[Seat], tuple[float, ...]], among: Iterable[Seat] | None = None) -> Seat:
-        """The voter of greatest merit. A cut-off reply loses to any whole one, whatever its merit."""
-        seats = list(self.voters if among is None else among)
-        standing = {seat: (not seat.vote.reply.cut_off, merit(seat)) for seat in seats}
-        winner = max(seats, key=lambda seat: (standing[seat], self._tie_break(seat)))
-        if not (winner.vote.answer and winner.vote.answer.off_format):
-            return winner
-        # The answer is settled. Of the replies that give it, the caller is best served by one it can parse.
-        tidy = (
-            seat
-            for seat in self.backers(winner)
-            if standing.get(seat) == standing[winner] and seat.vote.answer and not seat.vote.answer.off_format
-        )
-        return max(tidy, key=self._tie_break, default=winner)
-
-    def _tie_break(self, seat: Seat) -> tuple[bool, bool, float, int]:
-        """An answer beats none, and a firm one a guess. Then the track record decides, then the size."""
-        is_guess = seat.vote.answer is not None and seat.vote.answer.doubtful
-        return (
-            seat.vote.commits,
-            not is_guess,
-            self._track_record.get(seat.name, NO_RECORD),
-            -seat.member.rank,
+    def _between(self, ours: Group, theirs: Group) -> Agreement:
+        """Different if any two of their texts are. The same only if the judge said so."""
+        if any(not self._rules.different[text].isdisjoint(theirs) for text in ours):
+            return Agreement.DIFFERENT
+        said = {self.verdicts.get(keys_of((a.vote, b.vote))) for a in ours for b in theirs}
+        return next(
+            (each for each in (Agreement.DIFFERENT, Agreement.SAME) if each in said), Agreement.UNSURE
         )
 
-    def leader(self) -> Seat:
-        return self.best(lambda seat: (len(self.backers(seat)),))
+    @property
+    def groups(self) -> list[list[Voter]]:
+        """The voters behind each distinct answer."""
+        return list(self._backers.values())
+
+    def backers(self, voter: Voter) -> list[Voter]:
+        """The voters who give this voter's answer, itself among them. They all agree with each other."""
+        return self._backers[self._group_of[voter.vote.key]]
+
+    def others(self, voter: Voter) -> list[Voter]:
+        """The voters who oppose this answer, or may do."""
+        group = self._group_of[voter.vote.key]
+        return [other for other in self.voters if self._group_of[other.vote.key] is not group]
+
+    def agreement(self, a: Voter, b: Voter) -> Agreement:
+        ours, theirs = self._group_of[a.vote.key], self._group_of[b.vote.key]
+        if ours is theirs:
+            return Agreement.SAME
+        # Two that match and are yet kept apart: one of them is too vague to count on either side.
+        vague = self._texts[b.vote.key] in self._rules.same[self._texts[a.vote.key]]
+        opposed = not vague and self._between(ours, theirs) is Agreement.DIFFERENT
+        return Agreement.DIFFERENT if opposed else Agreement.UNSURE
+
+    def possible_backers(self, voter: Voter, among: Iterable[Voter]) -> list[Voter]:
+        """Those of `among` who back this answer, or might if all were known."""
+        return [other for other in among if self.agreement(voter, other) is not Agreement.DIFFERENT]
+
+    def unsettled(self, voter: Voter, among: Iterable[Voter]) -> list[tuple[Vote, Vote]]:
+        """The pairs that the judge would have to see to place each of `among` for or against this voter."""
+        ours = self._rules_group_of(voter)
+        texts = {self._texts[other.vote.key] for other in among}
+        theirs = (group for group in self._by_rules if group is not ours and not texts.isdisjoint(group))
+        return [pair for group in theirs if (pair := self._pair_to_judge(ours, group))]
+
+    def unchecked_backers(self, voter: Voter) -> list[tuple[Vote, Vote]]:
+        """The judge matched these with this voter, and has yet to compare them with each other."""
+        if not self.verdicts or len(self._by_rules) > MAX_FULLY_JUDGED:
+            return []
+        ours = self._rules_group_of(voter)
+        matched = [group for group in self._by_rules if self._between(ours, group) is Agreement.SAME]
+        pairs = (self._pair_to_judge(a, b) for index, a in enumerate(matched) for b in matched[:index])
+        return list(filter(None, pairs))
+
+    def _rules_group_of(self, voter: Voter) -> Group:
+        return next(group for group in self._by_rules if self._texts[voter.vote.key] in group)
+
+    def _pair_to_judge(self, ours: Group, theirs: Group) -> tuple[Vote, Vote] | None:
+        """The most specific two that no rule has settled, unless the judge has had these groups."""
+        pairs = [(a.vote, b.vote) for a in ours for b in theirs if b not in self._rules.same[a]]
+        if self._between(ours, theirs) is not Agreement.UNSURE or any(
+            keys_of(pair) in self.verdicts for pair in pairs
+        ):
+            return None
+        return max(pairs, key=lambda pair: (pair[0].fitness, pair[1].fitness), default=None)
+
+
+def keys_of(pair: tuple[Vote, Vote]) -> frozenset[Hashable]:
+    return frozenset((pair[0].key, pair[1].key))
+
+
+def _by_rules(a: _Text, b: _Text) -> Agreement:
+    return a.vote.compare(b.vote)
+
+
+def _voters(group: Group) -> list[Voter]:
+    return [voter for text in group for voter in text.voters]

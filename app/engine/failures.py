@@ -1,9 +1,11 @@
 """What the caller is told when a turn ships nothing. An upstream's own words appear only in a 400."""
 
 from app.chat.reply import Fault
+from app.decision.fields import missing_fields
 from app.decision.steps import Cause, Fail
 from app.decision.turn import Turn
 from app.errors import GatewayError, invalid
+from app.record import Refusal
 
 # nginx's status for this. It is only ever logged and counted.
 CALLER_LEFT = (499, "caller_left", "The caller closed the connection.")
@@ -17,7 +19,12 @@ _PLAIN = {
 }
 
 
-def error_for(fail: Fail, turn: Turn) -> GatewayError:
+def refusal_for(fail: Fail, turn: Turn) -> Refusal:
+    error = _error_for(fail, turn)
+    return Refusal(fail.cause, error.status, error.code, error.message, error.headers)
+
+
+def _error_for(fail: Fail, turn: Turn) -> GatewayError:
     failure = fail.failure
     if fail.cause is Cause.OVERFLOW:
         length = failure and failure.context_length
@@ -37,8 +44,15 @@ def error_for(fail: Fail, turn: Turn) -> GatewayError:
         return GatewayError(429, "rate_limited", "Every worker is rate limited.", retry_after_s=wait_s)
     if fail.cause is Cause.NO_QUORUM:
         strong = ", the strong worker's among them" if turn.needs_strong_vote else ""
-        message = f"Usable answers: {len(turn.tally.voters)}. Needed: {turn.quorum}{strong}."
+        needed = (
+            "every worker's, but the gateway is stopping"
+            if turn.stopping and turn.policy.safety_critical
+            else f"{turn.quorum}{strong}"
+        )
+        message = f"Usable answers: {turn.answer_count}. Needed: {needed}."
         return GatewayError(503, "quorum_not_reached", message)
+    if fail.cause is Cause.NO_SUCH_FIELD:
+        return invalid(f"vote_on names {', '.join(map(repr, missing_fields(turn)))}, which no reply has.")
     if fail.cause in (Cause.UNREVIEWED, Cause.REJECTED):
         return GatewayError(
             422, "review_required", _why_unreviewed(fail, turn), headers={"x-should-retry": "false"}

@@ -2,54 +2,88 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 
+import structlog
 from pydantic import ValidationError
 
 from app.board.local import Board
+from app.caller import Origin
+from app.chat.memory import MemoryBudget
 from app.chat.request import Request
 from app.config.explain import explain
 from app.config.settings import Settings
 from app.decision.policy import Policy
 from app.engine.gauges import Gauges
+from app.engine.mesh import Mesh
 from app.engine.monitor import Monitor
-from app.engine.pool import Mesh, Pool
+from app.engine.pool import Pool
 from app.engine.run import Run
+from app.engine.services import Services
+from app.engine.supervisor import Supervisor
 from app.errors import GatewayError, invalid
 from app.observe.logs import log_turn
 from app.observe.metrics import Metrics
-from app.record import Record
+from app.observe.observers import Observers
 from app.upstream.client import Client
+
+log = structlog.get_logger()
+
+# The socket, and the connections to Redis and to the journal, are opened once.
+_NEED_A_RESTART = (("server", "host"), ("server", "port"), ("server", "redis_url"), ("journal", "url"))
 
 
 class Gateway:
     def __init__(self, settings: Settings, client: Client | None = None) -> None:
-        self.settings = settings
         self.client = client or Client()
         self.pool = Pool(settings, self.client)
         self.monitor = Monitor(self.client)
-        self.board = _board(settings)
+        self.memory = MemoryBudget(settings.server.max_memory_mb * 2**20)
+        self.board = _board(settings, self.memory)
+        self.jobs = Supervisor()
         self.runs: set[Run] = set()
         self.metrics = Metrics()
-        self.metrics.registry.register(Gauges(self))
+        self.observers = Observers(metrics=self.metrics.count_turn, log=log_turn, board=self.board.post)
+        self.metrics.registry.register(
+            Gauges(self.pool, self.board, self.runs, self.memory, self.jobs, self.observers)
+        )
         self.draining = False
+        self._services = Services(
+            self.client, self.monitor, self.board.reviews, self.memory, self.observers.publish
+        )
         self._idle = asyncio.Event()
+        self._first_settings = settings
+
+    @property
+    def settings(self) -> Settings:
+        """The config in force. A turn keeps the mesh and the policy that it began with."""
+        return self.pool.settings
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator["Gateway"]:
         """Discover the pool, and keep the background work going. Raises `ConfigError`."""
-        tasks = []
-        try:
+        async with contextlib.AsyncExitStack() as opened:
+            opened.push_async_callback(self.client.close)
+            opened.push_async_callback(self.monitor.close)
+            opened.push_async_callback(self.jobs.close)
             await self.pool.discover()
-            jobs = [*map(self.pool.watch, self.pool.sources.values()), self.board.run()]
-            tasks = [asyncio.create_task(job) for job in jobs]
+            self.jobs.start("discovery", self.pool.watch)
+            self.jobs.start("board", self.board.run)
             yield self
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            await self.monitor.close()
-            await self.client.close()
+
+    async def reload(self, settings: Settings) -> None:
+        """Serve another config from now on. If it is bad this raises `ConfigError`, and nothing changes."""
+        kept = []
+        for section, key in _NEED_A_RESTART:
+            first, given = getattr(getattr(self._first_settings, section), key), getattr(settings, section)
+            if getattr(given, key) != first:
+                kept.append(f"{section}.{key}")
+                settings = settings.model_copy(update={section: given.model_copy(update={key: first})})
+        await self.pool.reconfigure(settings)
+        self.memory.limit_bytes = settings.server.max_memory_mb * 2**20
+        self.board.results.ttl_s = settings.server.result_ttl
+        if kept:
+            log.warning("restart_needed", unchanged=kept)
 
     @property
     def ready(self) -> bool:
@@ -61,8 +95,19 @@ class Gateway:
         message = f"There is no model {name[:100]!r}. The models are: {', '.join(self.pool.meshes)}."
         raise GatewayError(404, "model_not_found", message)
 
-    def begin(self, request: Request, owner: str = "", via: str = "") -> Run:
-        """Admit a turn, or raise `GatewayError`. Its `finish` must be the caller's next await."""
+    @contextlib.asynccontextmanager
+    async def admit(self, request: Request, origin: Origin = Origin()) -> AsyncIterator[Run]:  # noqa: B008 (frozen)
+        """A turn, which counts as in flight until the block ends. Raises `GatewayError` to refuse it."""
+        run = self._run_for(request, origin)
+        self.runs.add(run)
+        try:
+            yield run
+        finally:
+            self.runs.remove(run)
+            if self.draining and not self.runs:
+                self._idle.set()
+
+    def _run_for(self, request: Request, origin: Origin) -> Run:
         mesh = self.mesh(request.model)
         policy = self._policy(mesh, request)
         if request.choices > 1 and not mesh.direct:
@@ -80,7 +125,7 @@ class Gateway:
         if policy.safety_critical and not mesh.whole:
             # Neither the majority nor the strong worker can be known.
             raise GatewayError(503, "quorum_not_reached", "Not every worker of this model has come up yet.")
-        return Run(self, mesh, policy, request, owner, via)
+        return Run(self._services, mesh, policy, request, origin)
 
     def refuse_if_draining(self) -> None:
         if self.draining:
@@ -97,45 +142,28 @@ class Gateway:
             raise invalid(explain(error, within=("mesh",))) from None
         except ValueError as error:
             raise invalid(str(error)) from None
-        if policy.review_timeout and not self.settings.server.admin_keys:
+        if policy.review_timeout and not self.settings.has_admin:
             raise invalid("mesh.review_timeout needs a gateway with admin_keys, which give the verdicts.")
         return policy
-
-    @contextlib.contextmanager
-    def admitted(self, run: Run) -> Iterator[None]:
-        self.runs.add(run)
-        try:
-            yield
-        finally:
-            self.runs.remove(run)
-            if self.draining and not self.runs:
-                self._idle.set()
-
-    def publish(self, record: Record) -> None:
-        self.metrics.count_turn(record)
-        log_turn(record)
-        self.board.post(record)
 
     async def drain(self) -> None:
         """Admit no more turns, and give those in flight `shutdown_grace` before they must decide."""
         self.draining = True
-        self.board.reviews.close()
         if self.runs:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._idle.wait(), self.settings.server.shutdown_grace)
-            self.hurry()
+            self.hurry(self.settings.server.shutdown_grace)
             await self._idle.wait()
         self.board.results.close()
 
-    def hurry(self) -> None:
+    def hurry(self, within_s: float = 0) -> None:
+        by = asyncio.get_running_loop().time() + within_s
         for run in self.runs:
-            run.hurry()
+            run.shut_down(by)
 
 
-def _board(settings: Settings) -> Board:
+def _board(settings: Settings, memory: MemoryBudget) -> Board:
     server = settings.server
     if server.redis_url is None:
-        return Board(server.result_ttl)
+        return Board(server.result_ttl, memory)
     from app.board.shared import SharedBoard  # redis takes 0.1 s to import
 
-    return SharedBoard(server.result_ttl, server.redis_url)
+    return SharedBoard(server.result_ttl, memory, server.redis_url)

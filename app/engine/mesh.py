@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from app.decision.gate import arms_gate
 from app.decision.policy import Policy
-from app.decision.seating import quorum_of
 from app.decision.strategies import STRATEGIES
-from app.decision.waiting import arms_gate
-from app.pool.tiers import Lineup, line_up
+from app.pool.eligibility import quorum_of
+from app.pool.tiers import Lineup, Member, line_up
 from app.pool.track import TrackRecord
 from app.upstream.worker import Worker
 
@@ -26,9 +26,13 @@ class Mesh:
     aliases: dict[str, str] = field(default_factory=dict)
     """The workers that were left out, each with the worker that is the same model and votes for both."""
     lineup: Lineup = field(init=False)
+    members: dict[str, Member] = field(init=False)
+    """Its workers as the core knows them, and a judge from outside the mesh."""
 
     def __post_init__(self) -> None:
         self.lineup = line_up([worker.candidate for worker in self.workers.values()])
+        judges = line_up([judge.candidate for judge in self.judges]).members
+        self.members = {member.name: member for member in (*judges, *self.lineup.members)}
 
     @property
     def context_length(self) -> int | None:
@@ -38,7 +42,7 @@ class Mesh:
 
     @property
     def quorum(self) -> int:
-        return quorum_of(self.policy, len(self.workers))
+        return quorum_of(len(self.workers), self.policy.quorum, critical=self.policy.safety_critical)
 
     @property
     def gate_is_armed(self) -> bool:

@@ -1,132 +1,133 @@
-"""One turn from its admission to its record."""
+"""Runs one turn: carries out the core's steps, sleeps until it says, and publishes the turn's record."""
 
 import asyncio
 import secrets
-import string
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
 
-from msgspec import structs
-
-from app.agreement import with_number
 from app.board.reviews import Paused
-from app.chat.reply import Reply
+from app.caller import Origin
 from app.chat.request import Request
+from app.decision.decide import decide
+from app.decision.events import CallerLeft, Closed, Event, Shutdown
 from app.decision.policy import Policy
-from app.decision.report import Report, backed_voters, report
-from app.decision.steps import Cause, Decision, Fail, Review, Ship, review_of
+from app.decision.queueing import first_token_patience_s
+from app.decision.report import backed_voters, is_degraded
+from app.decision.steps import Cause, Ending, Fail, Relay, Review, Ship, Wait
 from app.decision.turn import Traits, Turn
-from app.decision.vote import Examiner
-from app.engine.crew import Crew
-from app.engine.driver import Driver, Outlet
-from app.engine.failures import error_for
-from app.engine.pool import Mesh
-from app.record import Record, Shipped, message_of
-
-if TYPE_CHECKING:
-    from app.engine.gateway import Gateway
-
-_ID_CHARS = string.ascii_letters + string.digits
+from app.engine.calls import Calls, Outlet
+from app.engine.mesh import Mesh
+from app.engine.recording import record_of, report_of
+from app.engine.services import Services
+from app.record import Record
 
 
 class Run:
     def __init__(
-        self, gateway: "Gateway", mesh: Mesh, policy: Policy, request: Request, owner: str, via: str
+        self, services: Services, mesh: Mesh, policy: Policy, request: Request, origin: Origin
     ) -> None:
         self.id = new_turn_id()
-        self._gateway, self._mesh, self._request, self._owner = gateway, mesh, request, owner
-        self._clock = asyncio.get_running_loop().time
-        now = self._clock()
-        obstacles = {name: o for name, worker in mesh.workers.items() if (o := worker.obstacle(request, now))}
-        live = request.stream and (mesh.direct or not request.toolbox.call_required)
-        traits = Traits(live, request.after_tool_result and not mesh.direct, request.structured)
-        self.turn = Turn(
-            mesh.lineup, policy, now, traits=traits, obstacles=obstacles, track_record=mesh.track.scores
-        )
-        examiner = Examiner(request.question, next(iter(policy.vote_on), None), request.toolbox)
-        self._crew = Crew(gateway.client, gateway.monitor, mesh, examiner, via)
-        self._driver = Driver(self.turn, request, self._crew)
+        self._services, self._mesh, self._request, self._origin = services, mesh, request, origin
+        self._loop = asyncio.get_running_loop()
+        self.turn = _open_turn(mesh, policy, request, self._loop.time())
+        self._woken: asyncio.Future[float] | None = None
 
-    async def finish(self, outlet: Outlet) -> Record:
-        """Run the turn and publish its record."""
-        with self._gateway.admitted(self):
-            ending = await self._driver.run(outlet)
-            self._crew.note_silences(self.turn.policy)
-            if isinstance(ending, Review):
-                ending = await self._review(ending)
-        if isinstance(ending, Ship):
-            self._mesh.track.learn(backed_voters(self.turn))
-        record = self._record(ending)
-        self._gateway.publish(record)
+    @property
+    def relays_degraded_reply(self) -> bool:
+        """Known when the relay starts, and so in time for a header."""
+        return self.turn.relayed is not None and is_degraded(self.turn, [self.turn.relayed.worker])
+
+    async def finish(self, outlet: Outlet, delivered: Callable[[], Awaitable[None]] | None = None) -> Record:
+        """`delivered` returns once the caller has taken what was relayed, or has been given up."""
+        turn = self.turn
+        calls = Calls(self._services, self._mesh, turn, self._request, self._origin, self._wake)
+        try:
+            ending = await self._drive(calls, outlet)
+        finally:
+            calls.close()
+            if turn.under_review:
+                self._services.reviews.withdraw(self.id)
+        if delivered:
+            await delivered()
+            ending = Fail(Cause.CALLER_LEFT) if turn.caller_left else ending
+        if isinstance(ending, Ship) and not self._mesh.direct:
+            self._mesh.track.learn(backed_voters(turn))
+        record = record_of(
+            self.id, turn, ending, self._loop.time(), self._mesh, self._request, self._origin, calls
+        )
+        self._services.publish(record)
         return record
 
     def abandon(self) -> None:
         """The caller has left."""
-        self._driver.abandon()
-        self._gateway.board.reviews.withdraw(self.id)
+        self._tell(CallerLeft())
 
-    def hurry(self) -> None:
-        """Decide now, with what has arrived."""
-        self.turn.cut_short(self._clock())
-        self._driver.wake()
+    def shut_down(self, by: float) -> None:
+        """The turn must decide by this time, with whatever has arrived."""
+        self._tell(Shutdown(by))
 
-    async def _review(self, review: Review) -> Ship | Fail:
-        verdict, timeout_s = None, self.turn.policy.review_timeout
-        if timeout_s:
-            paused = Paused.of(
-                self._report(review), self._mesh.name, self._owner, self._request.question, timeout_s
-            )
-            verdict = await self._gateway.board.reviews.hold(paused, timeout_s)
-        if verdict and verdict.worker:
-            return Ship(
-                next(seat for seat in self.turn.seats if seat.name == verdict.worker), Decision.REVIEW
-            )
-        cause = (
-            Cause.CALLER_LEFT if self._driver.abandoned else Cause.REJECTED if verdict else Cause.UNREVIEWED
+    async def _drive(self, calls: Calls, outlet: Outlet) -> Ending:
+        turn, now = self.turn, self._loop.time()
+        try:
+            while not isinstance(step := decide(turn, now), Ending):
+                if isinstance(step, Wait):
+                    now = await self._sleep(step.until)
+                    continue
+                turn.apply(step, now)
+                calls.follow_turn()
+                if isinstance(step, Relay):
+                    await calls.relay(step.attempt, outlet)
+                elif isinstance(step, Review) and turn.policy.review_timeout:
+                    self._offer_for_review(now)
+            return step
+        finally:
+            turn.apply(Closed(), now)
+
+    def _offer_for_review(self, now: float) -> None:
+        report, request = report_of(self.id, self.turn, None, now, self._mesh), self._request
+        timeout_s, owner = self.turn.policy.review_timeout, self._origin.caller.id
+        paused = Paused.of(
+            report, self._mesh.name, owner, request.question, timeout_s, request.encoded_messages
         )
-        return Fail(cause, under_review=review)
+        self._services.reviews.offer(paused, self._tell)
 
-    def _report(self, ending: Ship | Review | Fail) -> Report:
-        total_tokens = sum(usage.total_tokens for _, usage in self._crew.spent)
-        account = report(self.id, self.turn, ending, self._clock(), total_tokens)
-        if self._mesh.direct:
-            account.strategy = "direct"
-        if review_of(ending):
-            for worker, seat in zip(account.workers, self.turn.seats, strict=True):
-                if seat.answered:
-                    worker.message = message_of(seat.vote.reply)
-        return account
+    def _tell(self, event: Event) -> None:
+        self.turn.apply(event, self._loop.time())
+        self._wake()
 
-    def _record(self, ending: Ship | Fail) -> Record:
-        turn = self.turn
-        return Record(
-            report=self._report(ending),
-            model=self._mesh.name,
-            owner=self._owner,
-            direct=self._mesh.direct,
-            result=self._shipped(ending) if isinstance(ending, Ship) else error_for(ending, turn),
-            drafts={seat.name: seat.vote.reply for seat in turn.tally.voters},
-            spent=self._crew.spent,
-            first_token_s=(turn.relayed_at if turn.relayed else self._clock()) - turn.started_at,
-        )
+    def _wake(self, at: float = 0) -> None:
+        if self._woken and not self._woken.done():
+            self._woken.set_result(at)
 
-    def _shipped(self, ship: Ship) -> Shipped:
-        reply, call = ship.seat.vote.reply, self._crew.calls[ship.seat]
-        if ship.mean is not None:
-            reply = Reply(with_number(self._crew.examiner.question, reply.text, ship.mean))
-        if reply.calls:
-            # Servers repeat ids or leave them out, and nine letters or digits suit every one of them.
-            reply = structs.replace(
-                reply, calls=tuple(structs.replace(c, id=_call_id()) for c in reply.calls)
-            )
-            call.worker.memory.keep(reply, with_reasoning=call.worker.quirks.wants_reasoning)
-        if reply.logprobs and not self._request.params.get("logprobs"):
-            reply = structs.replace(reply, logprobs=())
-        return Shipped(reply, call.usage)
+    async def _sleep(self, until: float) -> float:
+        self._woken = self._loop.create_future()
+        timer = self._loop.call_at(until, self._wake, until)
+        try:
+            # A timer may fire a rounding error early, and the core must not be told to wait once more.
+            return max(await self._woken, self._loop.time())
+        finally:
+            timer.cancel()
+
+
+def _open_turn(mesh: Mesh, policy: Policy, request: Request, now: float) -> Turn:
+    lineup, after_tool_result = mesh.lineup, request.after_tool_result and not mesh.direct
+    obstacles = {}
+    for member in lineup.members:
+        patience_s = first_token_patience_s(policy, lineup, member, after_tool_result=after_tool_result)
+        if obstacle := mesh.workers[member.name].obstacle(request, now, patience_s):
+            obstacles[member.name] = obstacle
+    text_needs_no_check = mesh.direct or not (request.toolbox.call_required or request.output_format)
+    traits = Traits(
+        live=request.stream and text_needs_no_check,
+        after_tool_result=after_tool_result,
+        offers_tools=bool(request.toolbox.tools),
+        output_format=request.output_format,
+        deterministic=request.params.get("temperature") == 0 or request.params.get("seed") is not None,
+    )
+    judges = [mesh.members[judge.name] for judge in mesh.judges if judge.health.obstacle(now) is None]
+    return Turn(
+        lineup, policy, now, traits=traits, obstacles=obstacles, track_record=mesh.track.scores, judges=judges
+    )
 
 
 def new_turn_id() -> str:
     return f"m-{secrets.token_hex(8)}"
-
-
-def _call_id() -> str:
-    return "".join(secrets.choice(_ID_CHARS) for _ in range(9))

@@ -11,14 +11,17 @@ from app.chat.reply import Fault
 from app.chat.request import Request
 from app.config.server import Server
 from app.config.settings import DEFAULT_MESH, Settings
-from app.decision.seat import Seat
+from app.decision.attempt import Status
+from app.decision.report import WorkerReport
 from app.decision.strategies import STRATEGIES
+from app.decision.turn import Turn
 from app.engine.gateway import Gateway
 from app.errors import GatewayError
 from app.evaluation.records import EvalError, Item, Output, read_items
+from app.pool.tiers import Member
 
 # These are the model's own doing and count as a wrong answer. Any other fault is worth another try.
-_OWN_FAULTS = (Fault.EMPTY, Fault.BAD_TOOL_CALL, Fault.NO_ROOM, Fault.OVERSIZED)
+_OWN_FAULTS = (Fault.EMPTY, Fault.BAD_TOOL_CALL, Fault.BAD_FORMAT, Fault.NO_ROOM, Fault.OVERSIZED)
 # After this many failed questions in a row, a worker is taken to be down. A guess.
 MAX_FAILURES_IN_A_ROW = 3
 
@@ -29,6 +32,7 @@ def recording_settings(settings: Settings, mesh: str) -> Settings:
     # Asking for logprobs slows some servers, so it is done only where the configured strategy would.
     strategy = "confidence" if STRATEGIES[policy.strategy].wants_logprobs else "consensus"
     changes = {"strategy": strategy, "wait_for_all": True, "safety_critical": False, "quorum": 1}
+    changes |= {"judge": "off", "second_look": 0, "vote_on": (), "merge_fields": False}
     recording = policy.model_copy(update=changes)
     return settings.model_copy(update={"server": Server(), "mesh": recording, "meshes": {}})
 
@@ -61,27 +65,30 @@ class Recorder:
         for question in pending:
             if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
                 return
-            seats = await self._ask(question)
-            if failed := next((s for s in seats if not s.answered and s.fault not in _OWN_FAULTS), None):
+            turn, workers = await self._ask(question)
+            unanswered = (each for each in workers if each.status is not Status.ANSWERED)
+            if failed := next((each for each in unanswered if each.reason not in _OWN_FAULTS), None):
                 self._failures_in_a_row += 1
                 self.last_failure = (
-                    f"{failed.name} failed on question {question.id!r} ({failed.fault or failed.status})"
+                    f"{failed.name} failed on question {question.id!r} ({failed.reason or failed.status})"
                 )
                 continue
             self._failures_in_a_row = 0
-            self._outputs[question.id] = outputs = {seat.name: _output(seat) for seat in seats}
+            self._outputs[question.id] = outputs = {
+                w.name: _output(turn, w) for w in turn.workers if w.name in self._mesh.workers
+            }
             self._append(msgspec.json.encode(structs.replace(question, outputs=outputs)) + b"\n")
             advance()
 
-    async def _ask(self, question: Item) -> list[Seat]:
+    async def _ask(self, question: Item) -> tuple[Turn, list[WorkerReport]]:
         body = question.params | {"model": self._mesh.name, "messages": question.messages}
         try:
-            run = self._gateway.begin(Request(body | {"stream": False, "mesh": None}))
+            async with self._gateway.admit(Request(body | {"stream": False, "mesh": None})) as run:
+                record = await run.finish(_discard)
         except (ValueError, GatewayError) as error:
             raise EvalError(f"question {question.id!r}: {error}") from None
-        await run.finish(_discard)
         # A worker that came up after the start has no answers to the earlier questions.
-        return [seat for seat in run.turn.seats if seat.name in self._mesh.workers]
+        return run.turn, [worker for worker in record.report.workers if worker.name in self._mesh.workers]
 
     def _append(self, line: bytes) -> None:
         with self._out.open("ab") as file:
@@ -119,18 +126,19 @@ async def _discard(reasoning: str, text: str) -> None:
     """Nothing is streamed to anyone."""
 
 
-def _output(seat: Seat) -> Output:
-    member, reply = seat.member, seat.vote.reply if seat.answered else None
+def _output(turn: Turn, member: Member) -> Output:
+    attempt, voter = turn.first_attempts.get(member.name), next(iter(turn.samples_of(member)), None)
+    reply = voter.reply if voter else None
 
     def since_asked(moment: float | None) -> float | None:
-        return None if moment is None or seat.asked_at is None else round(moment - seat.asked_at, 3)
+        return None if moment is None or attempt is None else round(moment - attempt.asked_at, 3)
 
     return Output(
         content=reply.text or reply.refusal if reply else "",
         finish_reason=reply.finish_reason if reply else "stop",
-        confidence=round(seat.vote.confidence, 4) if reply and reply.logprobs else None,
-        seconds=since_asked(seat.ended_at) or 0,
-        first_token_seconds=since_asked(seat.writing_since),
+        confidence=round(voter.vote.confidence, 4) if voter and voter.reply.logprobs else None,
+        seconds=since_asked(attempt.ended_at if attempt else None) or 0,
+        first_token_seconds=since_asked(attempt.first_token_at if attempt else None),
         params_b=member.params_b,
         tier=member.tier,
         weight=member.weight,

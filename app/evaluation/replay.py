@@ -1,22 +1,21 @@
 """Plays a recorded turn through the gateway's own core, on a simulated clock."""
 
-from collections.abc import Mapping
-
 import msgspec
 from msgspec import Struct, structs
 
 from app.agreement import AGREEMENT_THRESHOLD, Answer, read_answer, similarity
-from app.chat.reply import Failure, Reply
+from app.chat.history import normalise
+from app.chat.reply import Reply
 from app.chat.request import CHARS_PER_TOKEN
-from app.decision.decide import decide
-from app.decision.dissent import dissent
+from app.decision.attempt import Attempt
+from app.decision.dissent import measure
 from app.decision.policy import Policy
 from app.decision.report import backed_voters
-from app.decision.seat import Seat
-from app.decision.steps import Fail, Review, Ship, Wait
+from app.decision.steps import Ship
 from app.decision.turn import Turn
-from app.decision.vote import Examiner, Vote
+from app.decision.vote import Examiner, Unusable, Vote
 from app.evaluation.records import Item, Output
+from app.evaluation.simulation import Performance, simulate
 from app.pool.tiers import Lineup
 from app.pool.track import TrackRecord
 
@@ -27,7 +26,7 @@ TOKENS_PER_SECOND = 30
 class Take(Struct, frozen=True):
     """What one model does when it is asked one question."""
 
-    outcome: Vote | Failure
+    outcome: Vote | Unusable
     correct: bool
     first_token_s: float
     seconds: float
@@ -36,8 +35,8 @@ class Take(Struct, frozen=True):
 class Script:
     """One question, with every reply read once however many pools and strategies replay it."""
 
-    def __init__(self, item: Item, vote_on: str | None) -> None:
-        self._examiner = Examiner(item.prompt, vote_on)
+    def __init__(self, item: Item, policy: Policy) -> None:
+        self._examiner = Examiner(lambda: normalise(item.messages), policy)
         self._item = item
         self._gold: list[Answer] | None = None
         self.takes = {name: self._take(output) for name, output in item.outputs.items()}
@@ -91,33 +90,16 @@ def play_all(scripts: list[Script], lineup: Lineup, policy: Policy) -> list[Play
 
 
 def _play(script: Script, lineup: Lineup, policy: Policy, track: TrackRecord) -> Played:
-    turn, now = Turn(lineup, policy, 0, track_record=track.scores), 0.0
-    while not isinstance(step := decide(turn, now), Ship | Review | Fail):
-        if isinstance(step, Wait):
-            now = _advance(turn, script.takes, step.until)
-        else:
-            turn.take(step, now)
-    turn.close(now)
-    asked = [seat for seat in turn.seats if seat.asked_at is not None]
-    if not isinstance(step, Ship):
-        return Played(False, None, now, len(asked), turn.strong in asked)
+    def perform(attempt: Attempt) -> Performance:
+        take = script.takes[attempt.worker.name]
+        return Performance(take.outcome, take.first_token_s, take.seconds)
+
+    turn = Turn(lineup, policy, 0, track_record=track.scores)
+    ending, now = simulate(turn, perform)
+    calls, asked_strong = len(turn.attempts), turn.strong.name in turn.first_attempts
+    if not isinstance(ending, Ship) or not turn.tally.voters:
+        return Played(False, None, now, calls, asked_strong)
     track.learn(backed_voters(turn))
-    correct = script.takes[step.seat.name].correct if step.mean is None else script.is_right_number(step.mean)
-    return Played(correct, dissent(turn, step), now, len(asked), turn.strong in asked)
-
-
-def _advance(turn: Turn, takes: Mapping[str, Take], until: float) -> float:
-    """Move on to the next reply, or to `until` if that comes first, and return the new time."""
-
-    def ends_at(seat: Seat) -> float:
-        return (seat.asked_at or 0) + takes[seat.name].seconds
-
-    first = min(turn.running, key=ends_at, default=None)
-    now = min(until, ends_at(first)) if first else until
-    for seat in turn.running:
-        writes_from = (seat.asked_at or 0) + takes[seat.name].first_token_s
-        if writes_from <= now:
-            seat.writing_since, seat.heard_at, seat.wrote_at = writes_from, now, now
-    if first and ends_at(first) <= now:
-        turn.end(first, takes[first.name].outcome, now)
-    return now
+    take = script.takes[ending.voter.worker.name]
+    correct = take.correct if ending.mean is None else script.is_right_number(ending.mean)
+    return Played(correct, measure(turn, ending).at_worst, now, calls, asked_strong)

@@ -5,15 +5,15 @@ from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
 
+from app.decision.attempt import Status
 from app.decision.report import Gate
-from app.decision.seat import Status
 from app.decision.steps import Decision
 from app.record import Record
 
 _SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 300, 600)
 _RATIOS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 NO_MODEL = NO_DECISION = "none"
-_ENDINGS = [status for status in Status if status not in (Status.UNASKED, Status.RUNNING)]
+_ENDINGS = [status for status in Status if status is not Status.RUNNING]
 # How a turn fails through no fault of its caller.
 _FAILURES = (422, 429, 502, 503)
 
@@ -83,11 +83,15 @@ class Metrics:
             self._gate(report.gate.value).inc()
             if report.winner:
                 self._wins(report.winner).inc()
+        asked = {attempt.worker for attempt in record.attempts}
         for worker in report.workers:
-            self._calls(worker.name, worker.status).inc()
-        for name, usage in record.spent:
-            self._tokens(name, "prompt").inc(usage.prompt_tokens)
-            self._tokens(name, "completion").inc(usage.completion_tokens)
+            if worker.name not in asked:
+                self._calls(worker.name, worker.status).inc()
+        for attempt in record.attempts:
+            self._calls(attempt.worker, attempt.status).inc()
+            if attempt.usage:
+                self._tokens(attempt.worker, "prompt").inc(attempt.usage.prompt_tokens)
+                self._tokens(attempt.worker, "completion").inc(attempt.usage.completion_tokens)
 
     def count_refusal(self, status: int) -> None:
         """A request that never became a turn."""

@@ -54,10 +54,11 @@ class Member(Struct, frozen=True):
 class Lineup(Struct, frozen=True):
     members: tuple[Member, ...]
     has_gap: bool
+    by_strength: tuple[Member, ...]
 
     @property
     def strong(self) -> Member | None:
-        return next((member for member in self.members if member.rank == 0), None)
+        return next(iter(self.by_strength), None)
 
 
 def stated_size(name: str) -> float | None:
@@ -94,7 +95,8 @@ def line_up(candidates: Sequence[Candidate]) -> Lineup:
         cheap = costs_less or (has_gap and tiers[index] == "small")
         return Member(known.name, known.params_b, tiers[index], known.weight, ranks[index], cheap)
 
-    return Lineup(tuple(member(*each) for each in enumerate(candidates)), has_gap)
+    members = tuple(member(*each) for each in enumerate(candidates))
+    return Lineup(members, has_gap, tuple(members[index] for index in by_strength))
 
 
 def judges_among(members: Sequence[Member]) -> list[Member]:

@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.chat.reply import Reply
-from app.decision.dissent import dissent
+from app.decision import ranking
+from app.decision.dissent import measure
+from app.decision.events import Ended
 from app.decision.policy import Policy
 from app.decision.steps import Ask, Decision, Ship
 from app.decision.turn import Turn
@@ -16,15 +18,16 @@ from app.pool.track import NO_RECORD, TrackRecord
 def heard(replies, record=None, question="How many cats are left of the 9?"):
     """A turn in which each worker has replied. The first is the largest."""
     lineup = line_up([Candidate(name, 9 - place) for place, name in enumerate(replies)])
-    turn, examiner = Turn(lineup, Policy(), 0, track_record=record), Examiner(question)
-    turn.take(Ask(turn.unasked), 0)
-    for seat in turn.seats:
-        turn.end(seat, examiner.examine(Reply(replies[seat.name])), 1)
+    turn = Turn(lineup, Policy(), 0, track_record=record)
+    examiner = Examiner(lambda: [{"role": "user", "content": question}], Policy())
+    turn.apply(Ask(turn.unasked), 0)
+    for attempt in turn.attempts:
+        turn.apply(Ended(attempt, examiner.examine(Reply(replies[attempt.worker.name]))), 1)
     return turn
 
 
 def winner(*arguments, **keywords):
-    return heard(*arguments, **keywords).tally.leader().name
+    return ranking.leader(heard(*arguments, **keywords)).worker.name
 
 
 def test_being_backed_raises_a_record_and_standing_alone_lowers_it():
@@ -55,9 +58,9 @@ def test_a_tie_goes_to_the_better_record_and_without_one_to_the_larger():
 @given(st.fixed_dictionaries(dict.fromkeys("abc", st.floats(0, 1))))
 def test_no_record_overrides_a_majority_or_changes_dissent(record):
     turn = heard({"a": "1", "b": "2", "c": "Two."}, record)
-    leader = turn.tally.leader()
-    assert leader.name != "a"
-    assert dissent(turn, Ship(leader, Decision.CONSENSUS)) == 0.5
+    leader = ranking.leader(turn)
+    assert leader.worker.name != "a"
+    assert measure(turn, Ship(leader, Decision.CONSENSUS)).ratio == 0.5
 
 
 def test_a_refusal_loses_a_tie_whatever_its_record():

@@ -24,7 +24,15 @@ async def test_small_consensus_is_held_and_the_strong_answer_ships(start):
         "decision": "strong",
         "winner": "big",
         "dissent_ratio": 1.0,
+        "agreement": "rules",
         "needs_review": True,
+        "degraded": False,
+        "p_correct": None,
+        "judge": None,
+        "second_looks": 0,
+        "cost": None,
+        "cost_estimated": False,
+        "fields": None,
         "confidence": 0.5,
         "agent_count": 3,
         "complete": True,
@@ -122,7 +130,7 @@ async def test_grace_prefers_the_strong_worker_to_a_more_confident_small_one(sta
 async def test_a_lone_small_survivor_is_held_too(start):
     gateway = await start({"big": hangs(), "s1": says("Sydney", after=1), "s2": errors(500)})
     answer = await gateway.ask()
-    assert outcome(answer) == ("Sydney", "best_available", "expired", 20)
+    assert outcome(answer) == ("Sydney", "best_available", "expired", 21)
     assert answer.mesh["dissent_ratio"] is None
     assert "x-mesh-dissent-ratio" not in answer.headers
 
@@ -134,7 +142,7 @@ async def test_a_gated_strong_worker_that_is_writing_has_only_its_own_patience(s
 
 async def test_after_the_expiry_a_strong_answer_in_hand_still_wins(start):
     gateway = await start({"big": says("Canberra", after=26), "s1": says("Sydney", after=25)})
-    assert outcome(await gateway.ask()) == ("Canberra", "strong", "expired", 26)
+    assert outcome(await gateway.ask()) == ("Canberra", "strong", "strong_answered", 26)
 
 
 async def test_an_answer_that_a_second_big_worker_backs_is_not_held(start):

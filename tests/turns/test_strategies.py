@@ -144,7 +144,12 @@ DRAFTS = {
 
 
 def drafting(name, synthesis):
-    return lambda body: synthesis if "<draft>" in body["messages"][-1]["content"] else says(DRAFTS[name], 1)
+    def script(body):
+        if body["messages"][0] != ESSAY[0]:
+            return says("CONFLICT")  # it is asked as the judge
+        return synthesis if "<draft>" in body["messages"][-1]["content"] else says(DRAFTS[name], 1)
+
+    return script
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -154,7 +159,7 @@ async def test_the_strongest_writes_one_answer_from_long_drafts_that_differ(star
     )
     answer = await gateway.ask(messages=ESSAY, stream=stream)
     assert (answer.text, *outcome(answer)) == ("Both ways.", "big1", "synthesis", 4)
-    assert (answer.mesh["dissent_ratio"] > 0.4, answer.mesh["total_tokens"]) == (True, 45)
+    assert (answer.mesh["dissent_ratio"] > 0.4, answer.mesh["total_tokens"]) == (True, 60)
     assert all(
         draft in gateway.upstream.asked[-1].body["messages"][-1]["content"] for draft in DRAFTS.values()
     )
@@ -174,11 +179,10 @@ async def test_if_synthesis_fails_the_best_draft_ships(start, synthesis, took):
     [
         ({name: {"tier": "small"} for name in DRAFTS}, {}),
         ({}, {"tools": [SHELL]}),
-        ({}, {"response_format": {"type": "json_object"}}),
         ({}, {"mesh": {"synthesis": "never"}}),
     ],
 )
-async def test_auto_synthesis_leaves_small_models_tools_and_formats_alone(start, workers, body):
+async def test_auto_synthesis_leaves_small_models_and_tools_alone(start, workers, body):
     gateway = await start({name: drafting(name, says("Both.")) for name in DRAFTS}, workers=workers)
     assert outcome(await gateway.ask(messages=ESSAY, **body)) == ("big1", "best_available", 1)
 

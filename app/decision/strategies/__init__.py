@@ -1,4 +1,4 @@
-"""The strategies by name. A new one is a file in this folder and a row in this table."""
+"""The strategies by name. A new one is a file in this folder, a row here and a name in `STRATEGY_NAMES`."""
 
 from app.decision.strategies.arbiter import Arbiter
 from app.decision.strategies.base import Strategy
@@ -6,7 +6,11 @@ from app.decision.strategies.cascade import Cascade
 from app.decision.strategies.confidence import Confidence
 from app.decision.strategies.consensus import Consensus
 from app.decision.strategies.first_done import FirstDone
+from app.decision.strategies.reducer import Reducer
 from app.decision.strategies.weighted import Weighted
+from app.decision.turn import Turn
+
+__all__ = ["STRATEGIES", "Strategy", "strategy_of"]
 
 STRATEGIES: dict[str, Strategy] = {
     "arbiter": Arbiter(),
@@ -16,3 +20,8 @@ STRATEGIES: dict[str, Strategy] = {
     "first_done": FirstDone(),
     "cascade": Cascade(),
 }
+_REDUCER = Reducer()
+
+
+def strategy_of(turn: Turn) -> Strategy:
+    return _REDUCER if turn.reducing else STRATEGIES[turn.policy.strategy]

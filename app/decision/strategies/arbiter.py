@@ -1,11 +1,10 @@
 """The default: the strong worker where the pool has one that outclasses the rest, else a vote."""
 
-from app.decision import waiting
-from app.decision.seat import Seat
-from app.decision.steps import Decision, Ship
+from app.decision import gate, ranking, waiting
+from app.decision.attempt import Attempt, Voter
+from app.decision.steps import NOW, Decision, Ship
 from app.decision.strategies.base import Strategy
 from app.decision.turn import Turn
-from app.decision.waiting import NOW
 
 
 class Arbiter(Strategy):
@@ -13,52 +12,70 @@ class Arbiter(Strategy):
     synthesizes = True
 
     def propose(self, turn: Turn) -> tuple[Ship, float]:
-        if waiting.gate_is_armed(turn) and strong_can_ship(turn):
-            return _propose_strong(turn)
-        leader = turn.tally.leader()
+        if strong := _favourite(turn):
+            return _propose_strong(turn, strong)
+        leader = ranking.leader(turn)
         ship = waiting.ship_by_vote(turn, leader)
         if waiting.is_unbeatable(turn, leader):
-            return ship, waiting.gate_expires_at(turn) if waiting.gate_holds(turn, leader) else NOW
-        return ship, waiting.grace_ends_at(turn, leader, lambda s: waiting.could_catch_up(turn, leader, s))
+            return ship, gate.expires_at(turn) if gate.holds(turn, leader) else NOW
+        return ship, waiting.grace_ends_at(
+            turn, leader, lambda them: waiting.could_catch_up(turn, leader, them)
+        )
 
-    def sure_winner(self, turn: Turn) -> Seat | None:
-        strong = turn.strong
-        favoured = waiting.gate_is_armed(turn) and (strong.running or strong_can_ship(turn))
+    def sure_winner(self, turn: Turn) -> Attempt | None:
+        attempt, answered = gate.strong_attempt(turn), _favourite(turn)
+        favoured = answered or (gate.is_armed(turn) and attempt and attempt.running)
         if favoured and not turn.waits_for_all and turn.policy.synthesis != "always":
-            return None if _could_outvote(turn, turn.running) else strong
+            if _could_outvote(turn, answered, turn.answering):
+                return None
+            return answered.attempt if answered else attempt
         return super().sure_winner(turn)
 
-
-def strong_can_ship(turn: Turn) -> bool:
-    """The strong worker's reply is in hand, and is not a cut-off one beside whole ones."""
-    return turn.strong.answered and (
-        not turn.strong.vote.reply.cut_off or all(seat.vote.reply.cut_off for seat in turn.tally.voters)
-    )
+    def challengers(self, turn: Turn, winner: Voter) -> list[Voter]:
+        if strong := _favourite(turn):
+            return _big_rivals(turn, strong) if winner is strong and _could_outvote(turn, strong, []) else []
+        return ranking.challengers(turn, winner)
 
 
-def _propose_strong(turn: Turn) -> tuple[Ship, float]:
-    strong, tally = turn.strong, turn.tally
-    if _could_outvote(turn, []):
-        rival = tally.best(lambda seat: (_big_backing(turn, seat),), _big_rivals(turn))
-        return Ship(rival, Decision.CONSENSUS), NOW
+def _favourite(turn: Turn) -> Voter | None:
+    """The strong worker's best backed reply, unless the gate is off or it is cut off beside whole ones."""
+    if not gate.is_armed(turn) or not (samples := turn.samples_of(turn.strong)):
+        return None
+    strong = max(samples, key=lambda voter: (not voter.reply.cut_off, len(turn.tally.backers(voter))))
+    can_ship = not strong.reply.cut_off or all(voter.reply.cut_off for voter in turn.tally.voters)
+    return strong if can_ship else None
+
+
+def _propose_strong(turn: Turn, strong: Voter) -> tuple[Ship, float]:
+    backing = {rival: _count_big(turn.tally.backers(rival)) for rival in _big_rivals(turn, strong)}
+    if backing and _is_majority_of_big(turn, max(backing.values())):
+        return Ship(ranking.best(turn, lambda rival: (backing[rival],), backing), Decision.CONSENSUS), NOW
+
+    def could_change(pending: list[Attempt]) -> bool:
+        return strong.reply.cut_off or _could_outvote(turn, strong, pending)
+
     ship = waiting.ship_by_vote(turn, strong, favoured=True)
-    cut_off = strong.vote.reply.cut_off
-    if len(tally.backers(strong)) >= 2 and not cut_off and not _could_outvote(turn, turn.running):
+    if len(turn.tally.backers(strong)) >= 2 and not could_change(turn.answering):
         return ship, NOW
-    return ship, waiting.grace_ends_at(turn, strong, lambda seats: cut_off or _could_outvote(turn, seats))
+    return ship, waiting.grace_ends_at(turn, strong, could_change)
 
 
-def _could_outvote(turn: Turn, pending: list[Seat]) -> bool:
-    """Whether a majority of the big workers would oppose the strong one if all `pending` ones did."""
-    opposed = max((_big_backing(turn, seat) for seat in _big_rivals(turn)), default=0)
-    undecided = sum(not seat.small and seat is not turn.strong for seat in pending)
-    return opposed + undecided > sum(not seat.small for seat in turn.seats) / 2
+def _could_outvote(turn: Turn, strong: Voter | None, pending: list[Attempt]) -> bool:
+    """Whether most big workers would share another answer, if all who are `pending` or unsure did."""
+    rivals = _big_rivals(turn, strong)
+    opposed = max((_count_big(turn.tally.possible_backers(rival, rivals)) for rival in rivals), default=0)
+    undecided = sum(not attempt.worker.small and attempt.worker is not turn.strong for attempt in pending)
+    return _is_majority_of_big(turn, opposed + undecided)
 
 
-def _big_rivals(turn: Turn) -> list[Seat]:
-    voters = turn.tally.opponents(turn.strong) if turn.strong.answered else turn.tally.voters
-    return [seat for seat in voters if not seat.small and not seat.vote.reply.cut_off]
+def _is_majority_of_big(turn: Turn, count: int) -> bool:
+    return count > 0 and count > sum(not worker.small for worker in turn.workers) / 2
 
 
-def _big_backing(turn: Turn, seat: Seat) -> int:
-    return sum(not backer.small for backer in turn.tally.backers(seat))
+def _big_rivals(turn: Turn, strong: Voter | None) -> list[Voter]:
+    voters = turn.tally.others(strong) if strong else turn.tally.voters
+    return [v for v in voters if not v.worker.small and v.worker is not turn.strong and not v.reply.cut_off]
+
+
+def _count_big(voters: list[Voter]) -> int:
+    return len({voter.worker.name for voter in voters if not voter.worker.small})

@@ -1,60 +1,92 @@
-"""The small workers first, and the strong one only if they are not unanimous."""
+"""The cheap workers first, and a dear one only if they are not unanimous."""
 
-from app.decision import waiting
-from app.decision.seat import Seat
-from app.decision.steps import Ship
+from app.agreement import Agreement
+from app.decision import gate, ranking, waiting
+from app.decision.attempt import Attempt, Status
+from app.decision.steps import NEVER, NOW, Ship
 from app.decision.strategies.base import Strategy
 from app.decision.turn import Turn
-from app.decision.waiting import NEVER, NOW
+from app.pool.tiers import Member
 
 
 class Cascade(Strategy):
-    def recruit(self, turn: Turn) -> tuple[list[Seat], float]:
+    def recruit(self, turn: Turn) -> tuple[list[Member], float]:
         unasked = turn.unasked
-        if not turn.has_gap or turn.policy.safety_critical:
+        if not _has_cheap_workers(turn) or turn.policy.safety_critical:
             return unasked, NOW
-        if small := [seat for seat in unasked if seat.small]:
-            return small, NOW
+        if cheap := [worker for worker in unasked if worker.cheap]:
+            return cheap, NOW
         if _called_in(turn):
             return [], NEVER
         return unasked[:1], _escalates_at(turn)
 
     def propose(self, turn: Turn) -> tuple[Ship, float]:
-        big = _called_in(turn)
-        leader = turn.tally.best(lambda seat: (seat is big, len(turn.tally.backers(seat))))
-        ship = waiting.ship_by_vote(turn, leader, favoured=leader is big)
-        if big and big.running:
-            return ship, _patience_ends_at(turn, big)
-        if big is None and turn.unasked:
+        dear = _called_in(turn)
+        favourite = dear.worker if dear else None
+        leader = ranking.best(turn, lambda voter: (voter.worker is favourite, *ranking.support(turn, voter)))
+        ship = waiting.ship_by_vote(turn, leader, favoured=leader.worker is favourite)
+        if dear and dear.running:
+            return ship, gate.patience_ends_at(turn, dear)
+        if dear is None and turn.unasked:
             return ship, NEVER
-        if leader is big or waiting.is_unbeatable(turn, leader):
+        if leader.worker is favourite or waiting.is_unbeatable(turn, leader):
             return ship, NOW
         return ship, waiting.grace_ends_at(turn, leader, lambda _: True, gated=False)
 
-    def sure_winner(self, turn: Turn) -> Seat | None:
+    def sure_winner(self, turn: Turn) -> Attempt | None:
         return (not turn.waits_for_all and _called_in(turn)) or super().sure_winner(turn)
 
+    def judge_could_spare_recruits(self, turn: Turn) -> bool:
+        return not turn.answering and not _is_contested(turn) and turn.answer_count >= _votes_needed(turn)
 
-def _called_in(turn: Turn) -> Seat | None:
-    """The big worker that the turn has escalated to, unless it has failed."""
-    standing = (seat for seat in turn.by_strength if not seat.small and (seat.running or seat.answered))
-    return next(standing, None) if turn.has_gap else None
+    def misses_strong(self, turn: Turn) -> bool:
+        return not _is_unanimous(turn) and gate.strong_is_lost(turn)
+
+
+def _has_cheap_workers(turn: Turn) -> bool:
+    return any(worker.cheap for worker in turn.workers)
+
+
+def _called_in(turn: Turn) -> Attempt | None:
+    """The dear worker's attempt that the turn has escalated to, unless it has failed."""
+    if not _has_cheap_workers(turn):
+        return None
+    attempts = (turn.first_attempts.get(worker.name) for worker in turn.by_strength if not worker.cheap)
+    return next(
+        (each for each in attempts if each and each.status in (Status.RUNNING, Status.ANSWERED)), None
+    )
+
+
+def _votes_needed(turn: Turn) -> int:
+    """One answer alone is no evidence, so it does not count as unanimous."""
+    return max(2, turn.quorum)
+
+
+def _is_contested(turn: Turn) -> bool:
+    """No further vote and no verdict of the judge could make the cheap workers unanimous."""
+    voters = turn.tally.voters
+    return any(voter.reply.cut_off for voter in voters) or any(
+        turn.tally.agreement(ours[0], theirs[0]) is Agreement.DIFFERENT
+        for ours in turn.tally.groups
+        for theirs in turn.tally.groups
+    )
+
+
+def _is_unanimous(turn: Turn) -> bool:
+    return (
+        len(turn.tally.groups) == 1 and turn.answer_count >= _votes_needed(turn) and not _is_contested(turn)
+    )
 
 
 def _escalates_at(turn: Turn) -> float:
     voters = turn.tally.voters
-    in_doubt = any(seat.vote.reply.cut_off or turn.tally.opponents(seat) for seat in voters)
-    # One answer alone is no evidence, so it does not count as unanimous.
-    if in_doubt or len(voters) + len(turn.running) < max(2, turn.quorum):
+    if _is_contested(turn) or len(voters) + len(turn.answering) < _votes_needed(turn):
         return NOW
-    if not turn.running or turn.waits_for_all:
+    if not turn.answering:
+        return NEVER if _is_unanimous(turn) else NOW
+    if turn.waits_for_all:
         return NEVER
     if voters:
         return waiting.grace_ends_at(turn, voters[0], lambda _: True, gated=False)
-    writing = any(seat.writing_since is not None for seat in turn.running)
+    writing = any(attempt.first_token_at is not None for attempt in turn.answering)
     return NEVER if writing else turn.started_at + turn.policy.draft_patience
-
-
-def _patience_ends_at(turn: Turn, big: Seat) -> float:
-    """A big worker that falls silent does not hold the small ones' answers hostage."""
-    return big.wrote_at + turn.policy.strong_patience if turn.policy.strong_patience else NEVER

@@ -1,7 +1,7 @@
 """The most confident answer."""
 
-from app.decision import waiting
-from app.decision.seat import Seat
+from app.decision import ranking, waiting
+from app.decision.attempt import Voter
 from app.decision.steps import Decision, Ship
 from app.decision.strategies.base import Strategy
 from app.decision.turn import Turn
@@ -15,10 +15,10 @@ class Confidence(Strategy):
         leader = most_confident(turn, turn.tally.voters)
         return Ship(leader, Decision.CONFIDENCE), waiting.grace_ends_at(turn, leader, lambda _: True)
 
-    def ship_sure_winner(self, turn: Turn, seat: Seat) -> Ship:
-        return Ship(seat, Decision.CONFIDENCE)
+    def ship_sure_winner(self, turn: Turn, voter: Voter) -> Ship:
+        return Ship(voter, Decision.CONFIDENCE)
 
 
-def most_confident(turn: Turn, among: list[Seat]) -> Seat:
+def most_confident(turn: Turn, among: list[Voter]) -> Voter:
     # Workers that report no confidence all tie, and then the vote is the best evidence left.
-    return turn.tally.best(lambda seat: (seat.vote.confidence, len(turn.tally.backers(seat))), among)
+    return ranking.best(turn, lambda voter: (voter.vote.confidence, *ranking.support(turn, voter)), among)

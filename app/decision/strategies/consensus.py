@@ -1,29 +1,38 @@
 """A majority by weight, in which the strong worker has no special vote."""
 
-from app.decision import waiting
-from app.decision.seat import Seat
-from app.decision.steps import Ship
+from collections.abc import Sequence
+
+from app.decision import ranking, waiting
+from app.decision.attempt import Voter
+from app.decision.steps import NOW, Ship
 from app.decision.strategies.base import Strategy
 from app.decision.turn import Turn
+from app.pool.tiers import Member
 
 
 class Consensus(Strategy):
     gated = True
 
     def propose(self, turn: Turn) -> tuple[Ship, float]:
-        def merit(seat: Seat) -> tuple[float, float]:
-            backers = turn.tally.backers(seat)
+        def merit(voter: Voter) -> tuple[float, ...]:
+            backers = turn.tally.backers(voter)
             mean_confidence = sum(backer.vote.confidence for backer in backers) / len(backers)
-            return round(_weight(backers), 9), round(mean_confidence, 9)
+            return *ranking.support(turn, voter, _weight), round(mean_confidence, 9)
 
-        leader = turn.tally.best(merit)
+        leader = ranking.best(turn, merit)
         ship = waiting.ship_by_vote(turn, leader, weigh=_weight)
         if waiting.is_unbeatable(turn, leader, _weight):
-            return ship, waiting.NOW
+            return ship, NOW
         return ship, waiting.grace_ends_at(
-            turn, leader, lambda seats: waiting.could_catch_up(turn, leader, seats, _weight)
+            turn, leader, lambda pending: waiting.could_catch_up(turn, leader, pending, _weight)
         )
 
+    def challengers(self, turn: Turn, winner: Voter) -> list[Voter]:
+        return ranking.challengers(turn, winner, _weight)
 
-def _weight(seats: list[Seat]) -> float:
-    return sum(seat.member.weight for seat in seats)
+    def misses_strong(self, turn: Turn) -> bool:
+        return False
+
+
+def _weight(workers: Sequence[Member]) -> float:
+    return sum(worker.weight for worker in workers)

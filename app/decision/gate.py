@@ -1,0 +1,59 @@
+"""The gate, which holds small workers' answers for the strong worker while that one is at work."""
+
+from app.decision.attempt import Attempt, Status, Voter
+from app.decision.policy import Policy
+from app.decision.steps import NEVER
+from app.decision.turn import Turn
+
+
+def arms_gate(policy: Policy, *, has_gap: bool) -> bool:
+    return has_gap and policy.strong_patience > 0
+
+
+def is_armed(turn: Turn) -> bool:
+    return arms_gate(turn.policy, has_gap=turn.has_gap)
+
+
+def patience_ends_at(turn: Turn, attempt: Attempt, patience_s: float | None = None) -> float:
+    """Each token starts the patience anew. `strong_limit` ends the wait for a worker that never stops."""
+    patience_s = patience_s or turn.policy.strong_patience
+    if not patience_s:
+        return NEVER
+    return min(
+        attempt.last_token_at + patience_s, attempt.asked_at + max(turn.policy.strong_limit, patience_s)
+    )
+
+
+def strong_attempt(turn: Turn) -> Attempt | None:
+    return turn.first_attempts.get(turn.strong.name)
+
+
+def expires_at(turn: Turn) -> float:
+    strong = strong_attempt(turn)
+    return NEVER if turn.waits_for_all or strong is None else patience_ends_at(turn, strong)
+
+
+def holds(turn: Turn, leader: Voter) -> bool:
+    """Whether this answer must wait for the strong worker, patience allowing."""
+    strong = strong_attempt(turn)
+    return is_armed(turn) and strong is not None and strong.running and is_of_a_held_kind(turn, leader)
+
+
+def is_of_a_held_kind(turn: Turn, leader: Voter) -> bool:
+    backers = turn.tally.backers(leader)
+    if not all(voter.worker.small for voter in backers):
+        return False
+    if not leader.reply.calls or turn.policy.tool_turns == "strong":
+        return True
+    # An agent makes many calls for one task, so only a doubtful one is worth the wait.
+    return len(backers) == 1 and len(turn.tally.voters) > 1
+
+
+def strong_is_lost(turn: Turn) -> bool:
+    """The strong worker was out, failed, was cut off by a token limit, or ran past its patience."""
+    strong = strong_attempt(turn)
+    if strong is None:
+        return True
+    if strong.status is Status.CANCELLED:
+        return strong.ended_at is not None and strong.ended_at >= expires_at(turn)
+    return not strong.running and all(voter.reply.cut_off for voter in turn.samples_of(turn.strong))

@@ -1,0 +1,78 @@
+"""Which answer leads, by how much, and how ties are broken."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from app.decision.attempt import Voter
+from app.decision.turn import Turn
+from app.pool.tiers import Member
+from app.pool.track import NO_RECORD
+
+Weigh = Callable[[Sequence[Member]], float]
+"""How much some workers count for together. `len` gives each one vote."""
+
+
+def weight_of(voters: Iterable[Voter], weigh: Weigh) -> float:
+    return round(weigh([voter.worker for voter in voters]), 9)
+
+
+def support(turn: Turn, voter: Voter, weigh: Weigh = len) -> tuple[float, float]:
+    """Whether to call a tool is voted on first, so the weight of an answer's side comes before its own."""
+    side = weight_of(_on_side_of(voter, turn.tally.voters), weigh) if turn.traits.offers_tools else 0
+    return side, weight_of(turn.tally.backers(voter), weigh)
+
+
+def margin(turn: Turn, voter: Voter, weigh: Weigh = len, *, at_worst: bool = False) -> float:
+    """How far this answer is ahead. `at_worst` supposes that rivals who may agree with each other do."""
+    tally = turn.tally
+    backing, others = weight_of(tally.backers(voter), weigh), tally.others(voter)
+    if not others:
+        return backing
+    rivals = _on_side_of(voter, others)
+    rival_groups = [group for group in tally.groups if group[0] in rivals]
+    if at_worst:
+        rival_groups = [tally.possible_backers(group[0], rivals) for group in rival_groups]
+    lead_on_its_side = backing - max((weight_of(group, weigh) for group in rival_groups), default=0)
+    lead_of_its_side = backing + 2 * weight_of(rivals, weigh) - weight_of(others, weigh)
+    return round(min(lead_on_its_side, lead_of_its_side), 9)
+
+
+def challengers(turn: Turn, voter: Voter, weigh: Weigh = len) -> list[Voter]:
+    """The other voters, if they could tie or overtake this answer by agreeing with each other."""
+    return turn.tally.others(voter) if margin(turn, voter, weigh, at_worst=True) <= 0 else []
+
+
+def _on_side_of(voter: Voter, voters: list[Voter]) -> list[Voter]:
+    """Those that call a tool if this voter does, and those that reply in text if it does not."""
+    return [other for other in voters if bool(other.reply.calls) == bool(voter.reply.calls)]
+
+
+def leader(turn: Turn, among: Iterable[Voter] | None = None) -> Voter:
+    return best(turn, lambda voter: support(turn, voter), among)
+
+
+def best(
+    turn: Turn, merit: Callable[[Voter], tuple[float, ...]], among: Iterable[Voter] | None = None
+) -> Voter:
+    """The voter of greatest merit. A cut-off reply loses to any whole one, whatever its merit."""
+    voters = list(turn.tally.voters if among is None else among)
+    if len(voters) == 1:
+        return voters[0]
+    standing = {voter: (not voter.reply.cut_off, merit(voter)) for voter in voters}
+    top = max(standing.values())
+    tied = {voter: _tie_break(turn, voter) for voter in voters if standing[voter] == top}
+    # The tie-break settles the answer. Of the replies that give it, the caller gets the fittest.
+    backers = (voter for voter in turn.tally.backers(max(tied, key=tied.__getitem__)) if voter in tied)
+    return max(backers, key=lambda voter: (voter.vote.fitness, tied[voter]))
+
+
+def _tie_break(turn: Turn, voter: Voter) -> tuple[bool, int, bool, float, int]:
+    """An answer beats none. Then come likely backers, a firm answer, the track record and the size."""
+    vote, worker = voter.vote, voter.worker
+    unsure = turn.tally.possible_backers(voter, turn.tally.others(voter))
+    return (
+        vote.gives_an_answer,
+        round(sum(vote.likeness(other.vote) for other in unsure)),
+        not (vote.answer and vote.answer.doubtful),
+        turn.track_record.get(worker.name, NO_RECORD),
+        -worker.rank,
+    )

@@ -1,0 +1,19 @@
+"""What every turn shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from app.board.reviews import Reviews
+from app.chat.memory import MemoryBudget
+from app.engine.monitor import Monitor
+from app.record import Record
+from app.upstream.client import Client
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    client: Client
+    monitor: Monitor
+    reviews: Reviews
+    memory: MemoryBudget
+    publish: Callable[[Record], None]

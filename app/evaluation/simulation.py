@@ -1,0 +1,52 @@
+"""Plays a turn through the gateway's own core on a simulated clock, with the events that real calls send."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from app.decision.attempt import Attempt, Outcome
+from app.decision.decide import decide
+from app.decision.events import Closed, Ended, Wrote
+from app.decision.steps import Ending, Wait
+from app.decision.turn import Turn
+
+
+class Performance(Struct, frozen=True):
+    """What a worker does in one attempt: it writes steadily from its first token to its end."""
+
+    outcome: Outcome
+    first_token_s: float
+    seconds: float
+
+
+def simulate(turn: Turn, perform: Callable[[Attempt], Performance]) -> tuple[Ending, float]:
+    """The turn's ending, and its time. `perform` is asked once for each attempt."""
+    now = turn.started_at
+    performances: dict[Attempt, Performance] = {}
+    while not isinstance(step := decide(turn, now), Ending):
+        if isinstance(step, Wait):
+            now = _advance(turn, performances, step.until)
+        else:
+            turn.apply(step, now)
+            performances |= {each: perform(each) for each in turn.unfinished if each not in performances}
+    turn.apply(Closed(), now)
+    return step, now
+
+
+def _advance(turn: Turn, performances: dict[Attempt, Performance], until: float) -> float:
+    """Move on to the next first token or end, or to `until` if that comes first, and return the new time."""
+
+    def next_news_at(attempt: Attempt) -> float:
+        does = performances[attempt]
+        is_writing = attempt.first_token_at is not None
+        return attempt.asked_at + (does.seconds if is_writing else min(does.first_token_s, does.seconds))
+
+    first = min(turn.unfinished, key=next_news_at, default=None)
+    now = min(until, next_news_at(first)) if first else until
+    has_ended = first and first.first_token_at is not None and next_news_at(first) <= now
+    for attempt in turn.unfinished:
+        if attempt.first_token_at is not None or next_news_at(attempt) <= now:
+            turn.apply(Wrote(attempt, has_text_to_show=True), now)
+    if first and has_ended:
+        turn.apply(Ended(first, performances[first].outcome), now)
+    return now
