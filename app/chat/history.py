@@ -5,13 +5,14 @@ from typing import Any
 
 import msgspec
 
+from app.chat.notice import strip_notice
 from app.chat.surrogates import whole_characters
 
 Message = dict[str, Any]
 
 
 def normalise(messages: list[Message]) -> list[Message]:
-    """Change the form of valid chat messages, and none of their words."""
+    """Change the form of valid chat messages, and none of a caller's or a model's words."""
     system: list[Message] = []
     runs: list[list[Message]] = []
     for message in map(_normalise_one, messages):
@@ -90,6 +91,8 @@ def _normalise_one(message: Message) -> Message:
     # Ollama makes a message of each part, and a tool result then loses its call id.
     if isinstance(content := message.get("content"), list) and all(map(_is_text, content)):
         changes["content"] = text_of(message)
+    if message["role"] == "assistant" and isinstance(text := changes.get("content", content), str):
+        changes["content"] = strip_notice(text)
     if message["role"] == "tool":
         changes["tool_call_id"] = _portable_id(message.get("tool_call_id") or "")
     if calls := message.get("tool_calls"):

@@ -41,10 +41,6 @@ class Quirks(Struct, frozen=True):
         """An unknown server gets both of the usual switches. Most ignore one that they do not know."""
         return self.reasoning_off or _NO_EFFORT | _NO_THINKING
 
-    @property
-    def wants_reasoning(self) -> bool:
-        return AddReasoning() in self.changes
-
 
 # Matched against "SERVER HOST MODEL", where SERVER is the kind that discovery found.
 _KNOWN: dict[str, dict[str, Any]] = {

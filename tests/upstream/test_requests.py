@@ -6,6 +6,7 @@ import re
 import pytest
 
 from app.chat.history import as_object
+from app.chat.notice import with_notice
 from app.upstream.discovery import Facts
 from tests.support.gateway import QUESTION, SHELL
 from tests.support.scripts import calls, chunk, errors, says, streams
@@ -168,3 +169,11 @@ async def test_a_dropped_field_is_never_sent(worker):
     await picky.ask(messages=history, temperature=0, seed=7, tools=[SHELL], tool_choice="auto")
     history[1] = {"role": "assistant", "content": "C", "prefix": True}
     assert picky.sent == [{"model": "m", "stream": True, "seed": 7, "messages": history}]
+
+
+@pytest.mark.parametrize("form", [str, lambda text: [{"type": "text", "text": text}]])
+async def test_the_gateways_notice_is_taken_off_an_earlier_reply(worker, form):
+    noticed = with_notice("Canberra", "1 of 3 models said Sydney")
+    plain = worker(says("4"))
+    await plain.ask(messages=[{"role": role, "content": form(noticed)} for role in ("assistant", "user")])
+    assert [message["content"] for message in plain.sent[0]["messages"]] == ["Canberra", noticed]
