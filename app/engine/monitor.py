@@ -23,11 +23,8 @@ class Monitor:
         self._client = client
         self._probing: dict[Worker, asyncio.Task[None]] = {}
 
-    def ended(
-        self, worker: Worker, failure: Failure | None, now: float, asked_at: float | None = None
-    ) -> None:
+    def ended(self, worker: Worker, failure: Failure | None, now: float, asked_at: float) -> None:
         """A call came to its own end, with a reply or with this failure."""
-        asked_at = now if asked_at is None else asked_at
         if failure is None:
             worker.reachable = True
             worker.health.call_succeeded(asked_at)
@@ -51,8 +48,6 @@ class Monitor:
         if worker.health.state is not State.WELL and worker not in self._probing:
             self._probing[worker] = asyncio.create_task(self._probe_until_well(worker, configured))
 
-    follow_up = _probe_if_in_doubt  # for app/engine/crew.py alone
-
     async def _probe_until_well(self, worker: Worker, configured: Policy) -> None:
         health, clock = worker.health, asyncio.get_running_loop().time
         try:
@@ -69,17 +64,13 @@ class Monitor:
         health, clock = worker.health, asyncio.get_running_loop().time
         if health.state is State.WELL:
             return  # a call has succeeded meanwhile
-        started, written, was_out = clock(), worker.written, health.is_out
+        started, was_out = clock(), health.is_out
         timeout_s = health.probe_timeout_s(
             patience_s=configured.strong_patience, worker_timeout_s=configured.worker_timeout
         )
         send = probe_hung if health.state is State.HUNG else timed_probe
         failure, took_s = await send(self._client, worker, timeout_s)
-        if (
-            failure
-            and failure.fault is Fault.SILENT
-            and (worker.written > written or worker.load.wrote_at > started)
-        ):
+        if failure and failure.fault is Fault.SILENT and worker.load.wrote_at > started:
             health.recover()  # it wrote for another call, so it is only busy
         else:
             health.probe_ended(failure, clock(), took_s)

@@ -81,10 +81,8 @@ class Pool:
         await self._take(settings)
         log.info("pool_reloaded", workers=list(self.workers))
 
-    async def watch(self, only: Source | None = None) -> None:
+    async def watch(self) -> None:
         """Look at each server again and again, whichever the config has."""
-        if only:
-            await self._keep_looking(only)
         while True:
             self._reloaded.clear()
             async with asyncio.TaskGroup() as group:

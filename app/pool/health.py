@@ -7,7 +7,6 @@ small request, settles it.
 import math
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 from app.chat.reply import Failure, Fault
 
@@ -45,6 +44,9 @@ class State(StrEnum):
     """Out, because the last probe got nothing."""
 
 
+_OBSTACLES = {State.FAILING: Failure(Fault.UNHEALTHY), State.HUNG: Failure(Fault.HUNG)}
+
+
 @dataclass(slots=True)
 class Health:
     state: State = State.WELL
@@ -61,14 +63,14 @@ class Health:
 
     @property
     def is_out(self) -> bool:
-        return self.state in (State.FAILING, State.HUNG)
+        return self.state in _OBSTACLES
+
+    def rest(self, now: float) -> Failure | None:
+        left_s = self.rests_until - now
+        return Failure(Fault.THROTTLED, retry_after_s=left_s) if left_s > 0 else None
 
     def obstacle(self, now: float) -> Failure | None:
-        if now < self.rests_until:
-            return Failure(Fault.THROTTLED, retry_after_s=self.rests_until - now)
-        if self.is_out:
-            return Failure(Fault.HUNG if self.state is State.HUNG else Fault.UNHEALTHY)
-        return None
+        return self.rest(now) or _OBSTACLES.get(self.state)
 
     def call_succeeded(self, asked_at: float) -> None:
         # A server that has begun to refuse new calls may still finish an old one.
@@ -77,16 +79,11 @@ class Health:
 
     def call_failed(self, failure: Failure, now: float, asked_at: float) -> None:
         if failure.retry_after_s:
-            self._rest(now, failure.retry_after_s)
+            self._begin_rest(now, failure.retry_after_s)
         elif failure.fault in _SERVER_FAULTS and asked_at >= self._settled_at:
             self._failures_in_a_row += 1
             if self._failures_in_a_row >= FAILURES_TO_SUSPECT:
                 self.suspect()
-
-    def left_behind(self, seat: Any, policy: Any) -> None:
-        """For app/engine/crew.py alone."""
-        if seat.status == "timeout" or outlasted_patience(seat.silent_s, policy.strong_patience):
-            self.suspect()
 
     def suspect(self) -> None:
         if self.state is State.WELL:
@@ -102,7 +99,7 @@ class Health:
             self._answered_in_s = took_s
             self.recover()
         elif failure.retry_after_s:
-            self._rest(now, failure.retry_after_s)
+            self._begin_rest(now, failure.retry_after_s)
             self.recover()  # the server has said when to come back
         else:
             self.state = State.HUNG if failure.fault is Fault.SILENT else State.FAILING
@@ -121,7 +118,7 @@ class Health:
         wanted_s = max(_PATIENCES_FOR_A_PROBE * (patience_s or _USUAL_PATIENCE_S), 2 * last_s)
         return max(min(wanted_s, worker_timeout_s), SHORTEST_PROBE_S)
 
-    def _rest(self, now: float, seconds: float) -> None:
+    def _begin_rest(self, now: float, seconds: float) -> None:
         self.rests_until = max(self.rests_until, now + min(seconds, LONGEST_REST_S))
 
 
@@ -132,8 +129,3 @@ def shows_life(failure: Failure) -> bool:
 
 def outlasted_patience(silent_s: float, patience_s: float) -> bool:
     return silent_s >= patience_s * _SHARE_OF_PATIENCE > 0
-
-
-def probe_time_s(configured: Any) -> Any:
-    """For app/engine/crew.py alone."""
-    return configured

@@ -1,4 +1,4 @@
-"""What must be found out before a request is sent, so that no server answers half of a prompt."""
+"""The last checks before a request is sent, above all that no server answers half of a prompt."""
 
 import asyncio
 import contextlib
@@ -16,7 +16,9 @@ _SAFE_CHARS = 1024
 
 
 async def prepare(client: Client, worker: Worker, request: Request) -> None:
-    """Raises `UpstreamError` if the server would trim the prompt."""
+    """Raises `UpstreamError` if the server would trim the prompt, or has asked for a rest."""
+    if rest := worker.health.rest(asyncio.get_running_loop().time()):
+        raise UpstreamError(rest)  # it began after the turn did, as while this call waited for a slot
     if worker.unseen and request.chars > _SAFE_CHARS:
         # A server that has only just come up may be one that trims, and discovery has yet to say.
         with contextlib.suppress(UpstreamError, TimeoutError):

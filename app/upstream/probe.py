@@ -21,7 +21,7 @@ async def run_within(call: Call, timeout_s: float) -> Reply | Failure:
         if limit.when() is None:
             limit.reschedule(clock() + timeout_s)
 
-    queues = call.worker.slots or call.worker.load.would_queue(math.inf, clock())
+    queues = call.worker.load.would_queue(math.inf, clock())
     try:
         async with asyncio.timeout(None if queues else timeout_s) as limit:
             return await call.run(start_clock)

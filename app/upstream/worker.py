@@ -1,7 +1,5 @@
 """One model at one server, and what is known about it."""
 
-import asyncio
-
 from app.chat.reply import Failure, Fault
 from app.chat.request import Request
 from app.config.upstream import Upstream
@@ -38,15 +36,11 @@ class Worker:
         self.load = Load(settings.max_concurrency, may_hide_a_queue=self.endpoint.base.scheme == "http")
         self.memory = CallMemory()
         self.reachable = False
+        """Its server answered the last look or call. This is for status alone: it is asked either way."""
         self.unseen = False
         """Its server has been down for as long as the gateway has run."""
         self.retired = False
         """It has left the pool, by a reload or because its server no longer lists it."""
-        self.in_flight = 0
-        """Calls that are running or waiting for a slot."""
-        self.written = 0
-        """It grows with each read that brings tokens, which shows a busy worker to be alive."""
-        self.slots = asyncio.Semaphore(settings.max_concurrency) if settings.max_concurrency else None
         self._thoughtful_openings = 0
         self._has_opened_plainly = False
 
@@ -82,6 +76,10 @@ class Worker:
         return stated or found
 
     @property
+    def in_flight(self) -> int:
+        return self.load.in_flight
+
+    @property
     def is_up(self) -> bool:
         return self.reachable and not self.health.is_out
 
@@ -89,9 +87,10 @@ class Worker:
         context = self.context_length
         if context is None or request.chars <= context:
             return None
-        # A server that can be asked knows better than any estimate. Of another, it might trim or babble.
-        asks = self.quirks.tells_overflow and context == self.facts.context_length
-        tokens = request.token_lower_bound if asks else request.low_token_estimate
+        # A server that reports overflow counts better than we can, so it is spared only what cannot fit.
+        # Any other might trim the prompt or write nonsense, so our low estimate decides.
+        reports = self.quirks.tells_overflow and context == self.facts.context_length
+        tokens = request.token_lower_bound if reports else request.low_token_estimate
         return Failure(Fault.NO_ROOM, context_length=context) if tokens > context else None
 
     def check_count(self, request: Request, prompt_tokens: int) -> None:
@@ -117,12 +116,15 @@ class Worker:
 
     @property
     def opens_in_thought(self) -> bool:
-        """Then nothing is relayed before `</think>`, which is too costly to take from one odd reply."""
+        """Whether its replies begin inside reasoning, with no `<think>`.
+
+        If so nothing is relayed before `</think>`. That delay is too costly to risk on one odd reply.
+        """
         if self.quirks.opens_in_thought:
             return self._thoughtful_openings > 0 or not self._has_opened_plainly
         return self._thoughtful_openings >= 2
 
-    def obstacle(self, request: Request, now: float, patience_s: float = 0) -> Failure | None:
+    def obstacle(self, request: Request, now: float, patience_s: float) -> Failure | None:
         """Why this worker should not be asked by a turn that would wait `patience_s` for its first token."""
         if self.facts.tools is False and request.toolbox.may_call:
             return Failure(Fault.NO_TOOLS)
@@ -132,12 +134,4 @@ class Worker:
             return overflow
         if unwell := self.health.obstacle(now):
             return unwell
-        if self.load.is_busy(patience_s, now):
-            return Failure(Fault.BUSY)
-        if (
-            not patience_s
-            and self.settings.max_concurrency
-            and self.in_flight >= self.settings.max_concurrency
-        ):
-            return Failure(Fault.BUSY)
-        return None
+        return Failure(Fault.BUSY) if self.load.is_busy(patience_s, now) else None

@@ -177,6 +177,14 @@ async def test_workers_that_all_rest_are_not_asked(start):
     assert len(gateway.upstream.asked) == 2
 
 
+async def test_calls_that_wait_for_a_slot_obey_a_rest_too(start):
+    gateway = await start(
+        {"s1": errors(429, after=1, retry_after=30)}, workers={"s1": {"max_concurrency": 1}}
+    )
+    answers = await asyncio.gather(*(gateway.ask() for _ in range(5)))
+    assert ([answer.status for answer in answers], len(gateway.upstream.asked)) == ([429] * 5, 1)
+
+
 async def test_an_older_calls_success_does_not_end_a_rest(start):
     limited = errors(429, retry_after=30)
     gateway = await start(
