@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Literal
 import msgspec
 from msgspec import Struct
 
+from app.api.formats.recent_items import RecentItems
 from app.chat.history import as_object
-from app.chat.reply import ToolCall
+from app.chat.reply import Reply, ToolCall
 from app.chat.request import Request
 from app.decision.report import Report
 from app.errors import GatewayError
@@ -16,6 +17,9 @@ from app.record import Shipped
 
 Json = dict[str, Any]
 encode = msgspec.json.encode
+_COUNTS = frozenset(
+    ("max_tokens", "max_completion_tokens", "max_output_tokens", "n", "seed", "top_k", "top_logprobs")
+)
 
 
 class Exchange(ABC):
@@ -25,8 +29,9 @@ class Exchange(ABC):
     body_type: ClassVar[type[Struct]]
     request: Request
 
-    def __init__(self, body: bytes) -> None:
+    def __init__(self, body: bytes, owner: str = "", recent: RecentItems | None = None) -> None:
         """Raises `ValueError` for a request that is malformed or cannot be honoured."""
+        self._owner, self._recent = owner, recent
         self.request = self.read(body)
         self.id = ""
         self.created = int(time.time())
@@ -79,7 +84,7 @@ class Exchange(ABC):
     def _end(self, shipped: Shipped, report: Report) -> bytes: ...
 
 
-BlockKind = Literal["reasoning", "text"]
+BlockKind = Literal["reasoning", "text", "refusal"]
 
 
 class BlockExchange(Exchange):
@@ -87,8 +92,8 @@ class BlockExchange(Exchange):
 
     shows_reasoning = True
 
-    def __init__(self, body: bytes) -> None:
-        super().__init__(body)
+    def __init__(self, body: bytes, owner: str = "", recent: RecentItems | None = None) -> None:
+        super().__init__(body, owner, recent)
         self.blocks: list[Json] = []
         """Those that are complete."""
         self._kind: BlockKind | None = None
@@ -122,6 +127,32 @@ class BlockExchange(Exchange):
 
 def named_event(event: Json) -> bytes:
     return b"event: %b\ndata: %b\n\n" % (event["type"].encode(), encode(event))
+
+
+def cited_pages(reply: Reply) -> list[Json]:
+    """The reply's citations of web pages, each with all four of its fields. No other kind is translated."""
+    blank = {"title": "", "start_index": 0, "end_index": 0}
+    pages = (annotation.get("url_citation") for annotation in reply.annotations)
+    return [
+        {"url": page["url"]}
+        | {key: page[key] if type(page.get(key)) is type(value) else value for key, value in blank.items()}
+        for page in pages
+        if isinstance(page, dict) and isinstance(page.get("url"), str)
+    ]
+
+
+def counts_in(details: Json | None, *names: str) -> Json:
+    """Servers leave token details out or send null, and typed clients fail on anything but an integer."""
+    known = {name: count for name, count in (details or {}).items() if type(count) is int}
+    return {name: known.get(name, 0) for name in names}
+
+
+def with_whole_numbers(body: Json) -> Json:
+    """JSON has one kind of number, so some clients write a count as `100.0`."""
+    for field in _COUNTS.intersection(body):
+        if type(value := body[field]) is float and value.is_integer():
+            body[field] = int(value)
+    return body
 
 
 def arguments_of(call: ToolCall) -> Json:

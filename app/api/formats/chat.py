@@ -1,10 +1,13 @@
 """OpenAI's Chat Completions."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 import msgspec
 
-from app.api.formats.base import Exchange, Json, encode
+from app.api.formats.base import Exchange, Json, encode, with_whole_numbers
+from app.api.formats.custom_tools import input_of, rewrite_as_functions
+from app.chat.limits import check_nesting
 from app.chat.reply import Reply
 from app.chat.request import ChatBody, Request
 from app.decision.report import Report
@@ -19,24 +22,40 @@ class ChatExchange(Exchange):
     path = "/v1/chat/completions"
     body_type = ChatBody
 
+    _custom_tools: Collection[str] = ()
+
     def read(self, body: bytes) -> Request:
         # Tools are most of an agent's request and the same each time, so they stay as bytes.
-        fields = _FIELDS.decode(body)
-        return Request(
-            {key: raw if key == "tools" else msgspec.json.decode(raw) for key, raw in fields.items()}
-        )
+        fields = {
+            key: raw if key == "tools" else msgspec.json.decode(raw)
+            for key, raw in _FIELDS.decode(body).items()
+        }
+        try:
+            return Request(with_whole_numbers(fields))
+        except ValueError:
+            # Custom tools are rare, so they are looked for only in a request that is not plain chat.
+            if b'"custom"' not in body:
+                raise
+        fields["tools"] = msgspec.json.decode(fields.get("tools", b"null"))
+        check_nesting(fields)
+        self._custom_tools = rewrite_as_functions(fields)
+        return Request(fields)
 
     def whole(self, shipped: Shipped, report: Report) -> Json:
         choices = [
             {
                 "index": index,
-                "message": message_of(reply),
+                "message": self._message(reply),
                 "logprobs": _logprobs(reply),
                 "finish_reason": reply.finish_reason,
             }
             for index, reply in enumerate((shipped.reply, *shipped.reply.alternatives))
         ]
-        return self._head("chat.completion") | {"choices": choices, "usage": shipped.usage, "mesh": report}
+        return self._head("chat.completion") | {
+            "choices": choices,
+            "usage": shipped.usage.counts,
+            "mesh": report,
+        }
 
     def open(self) -> bytes:
         return self._chunk({"role": "assistant", "content": ""})
@@ -54,14 +73,22 @@ class ChatExchange(Exchange):
     def _end(self, shipped: Shipped, report: Report) -> bytes:
         reply, frames = shipped.reply, []
         sent = ("role", "content", "reasoning_content")
-        if rest := {key: value for key, value in message_of(reply).items() if key not in sent}:
+        if rest := {key: value for key, value in self._message(reply).items() if key not in sent}:
             frames.append(self._chunk(rest))
         for index, other in enumerate(reply.alternatives, start=1):
-            frames.append(self._frame(choices=[_last_choice(index, message_of(other), other)]))
+            frames.append(self._frame(choices=[_last_choice(index, self._message(other), other)]))
         frames.append(self._frame(choices=[_last_choice(0, {}, reply)], mesh=report))
         if self.request.wants_usage:
-            frames.append(self._frame(choices=[], usage=shipped.usage))
+            frames.append(self._frame(choices=[], usage=shipped.usage.counts))
         return b"".join((*frames, _DONE))
+
+    def _message(self, reply: Reply) -> Json:
+        message = message_of(reply)
+        for written, call in zip(message.get("tool_calls", ()), reply.calls, strict=True):
+            if call.name in self._custom_tools:
+                del written["function"]
+                written |= {"type": "custom", "custom": {"name": call.name, "input": input_of(call)}}
+        return message
 
     def _head(self, kind: str) -> Json:
         return {

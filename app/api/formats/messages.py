@@ -2,10 +2,20 @@
 
 import msgspec
 
-from app.api.formats.base import BlockExchange, BlockKind, Json, arguments_of, named_event
+from app.api.formats.base import (
+    BlockExchange,
+    BlockKind,
+    Json,
+    arguments_of,
+    cited_pages,
+    counts_in,
+    named_event,
+    with_whole_numbers,
+)
 from app.api.formats.messages_request import MessagesBody, translate
+from app.api.formats.translate import given
 from app.chat.history import as_object
-from app.chat.reply import ToolCall
+from app.chat.reply import Reply, ToolCall
 from app.chat.request import Request
 from app.decision.report import Report
 from app.errors import GatewayError
@@ -27,14 +37,14 @@ class MessagesExchange(BlockExchange):
 
     def read(self, body: bytes) -> Request:
         # Programs that did not ask for thinking take the first block for the text.
-        request, self.shows_reasoning = translate(msgspec.json.decode(body, type=Json))
+        request, self.shows_reasoning = translate(with_whole_numbers(msgspec.json.decode(body, type=Json)))
         return request
 
     def whole(self, shipped: Shipped, report: Report) -> Json:
         reply = shipped.reply
         content = [_block("reasoning", reply.reasoning)] if reply.reasoning and self.shows_reasoning else []
         if text := reply.text + reply.refusal:
-            content.append(_block("text", text))
+            content.append(_block("text", text) | given(citations=_citations(reply) or None))
         content += map(_tool_use, reply.calls)
         return self._message() | {
             "content": content,
@@ -75,7 +85,10 @@ class MessagesExchange(BlockExchange):
         return self._block_done(_block(kind, text))
 
     def _end(self, shipped: Shipped, report: Report) -> bytes:
-        frames = [self._delta("", shipped.reply.refusal), self._leave_block()]
+        frames = [self._delta("", shipped.reply.refusal)]
+        for citation in _citations(shipped.reply) if self._kind == "text" else ():
+            frames.append(self._block_event("delta", delta={"type": "citations_delta", "citation": citation}))
+        frames.append(self._leave_block())
         for call in shipped.reply.calls:
             block = _tool_use(call)
             frames += (
@@ -108,6 +121,12 @@ def _block(kind: BlockKind, text: str) -> Json:
     )
 
 
+def _citations(reply: Reply) -> list[Json]:
+    """Chat gives no quotation from the page, and there is no search result to point back at."""
+    kind = {"type": "web_search_result_location", "cited_text": "", "encrypted_index": ""}
+    return [kind | {"url": page["url"], "title": page["title"]} for page in cited_pages(reply)]
+
+
 def _tool_use(call: ToolCall) -> Json:
     return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_of(call)}
 
@@ -117,4 +136,12 @@ def _stop(shipped: Shipped) -> Json:
 
 
 def _usage(shipped: Shipped) -> Json:
-    return {"input_tokens": shipped.usage.prompt_tokens, "output_tokens": shipped.usage.completion_tokens}
+    """Here `input_tokens` leaves out the cached ones, which clients add back to size the context."""
+    usage = shipped.usage
+    read, written = counts_in(usage.prompt_tokens_details, "cached_tokens", "cache_write_tokens").values()
+    return {
+        "input_tokens": max(0, usage.prompt_tokens - read - written),
+        "cache_read_input_tokens": read,
+        "cache_creation_input_tokens": written,
+        "output_tokens": usage.completion_tokens,
+    }

@@ -1,13 +1,24 @@
-"""OpenAI's Responses, without stored state."""
+"""OpenAI's Responses, with no stored conversation."""
 
 import itertools
 
 import msgspec
 
-from app.api.formats.base import BlockExchange, BlockKind, Json, arguments_of, named_event
-from app.api.formats.responses_request import CUSTOM_ARGUMENT, TOOL_SEARCH, ResponsesBody, translate
+from app.api.formats.base import (
+    BlockExchange,
+    BlockKind,
+    Json,
+    arguments_of,
+    cited_pages,
+    counts_in,
+    encode,
+    named_event,
+    with_whole_numbers,
+)
+from app.api.formats.custom_tools import input_of
+from app.api.formats.responses_request import TOOL_SEARCH, ResponsesBody, translate
 from app.api.formats.translate import given
-from app.chat.reply import ToolCall, Usage
+from app.chat.reply import Reply, ToolCall, Usage
 from app.chat.request import Request
 from app.decision.report import Report
 from app.errors import GatewayError
@@ -23,6 +34,7 @@ _CALL_INPUTS = {
 _BLOCKS = {
     "reasoning": ("summary", "summary_index", "reasoning_summary_part", "reasoning_summary_text"),
     "text": ("content", "content_index", "content_part", "output_text"),
+    "refusal": ("content", "content_index", "content_part", "refusal"),
 }
 
 
@@ -31,14 +43,32 @@ class ResponsesExchange(BlockExchange):
     body_type = ResponsesBody
 
     def read(self, body: bytes) -> Request:
-        self._asked = msgspec.json.decode(body, type=Json)
+        asked = with_whole_numbers(msgspec.json.decode(body, type=Json))
+        if self._recent and isinstance(asked.get("input"), list):
+            asked["input"] = self._recent.resolve(self._owner, asked["input"])
+        if asked.get("store") is False:
+            self._recent = None
+        request, self._tools = translate(asked)
+        # What a response repeats is kept as text, which takes a fraction of the memory.
+        repeated = {
+            "parallel_tool_calls": asked.get("parallel_tool_calls") is not False,
+            "tool_choice": asked.get("tool_choice") or "auto",
+            "metadata": asked.get("metadata"),
+            "tools": asked.get("tools") or [],
+        }
+        self._repeated = {field: msgspec.Raw(encode(value)) for field, value in repeated.items()}
         self._sequence = itertools.count()
-        request, self._tools = translate(self._asked)
+        self._citations: list[Json] = []
         return request
 
     def whole(self, shipped: Shipped, report: Report) -> Json:
         reply = shipped.reply
-        written: dict[BlockKind, str] = {"reasoning": reply.reasoning, "text": reply.text + reply.refusal}
+        self._citations = _annotations(reply)
+        written: dict[BlockKind, str] = {
+            "reasoning": reply.reasoning,
+            "text": reply.text,
+            "refusal": reply.refusal,
+        }
         for kind, text in written.items():
             if text:
                 self.blocks.append(self._item(kind, text))
@@ -59,19 +89,25 @@ class ResponsesExchange(BlockExchange):
         parts, _, part_event, _ = _BLOCKS[kind]
         item = self._item(kind, "") | {parts: [], "status": "in_progress"}
         added = self._event("output_item.added", output_index=len(self.blocks), item=item)
-        return added + self._part_event(kind, f"{part_event}.added", part=_part(kind, ""))
+        return added + self._part_event(kind, f"{part_event}.added", part=self._part(kind, ""))
 
     def _extend_block(self, kind: BlockKind, text: str) -> bytes:
         return self._part_event(kind, f"{_BLOCKS[kind][3]}.delta", delta=text, logprobs=())
 
     def _stop_block(self, kind: BlockKind, text: str) -> bytes:
         _, _, part_event, text_event = _BLOCKS[kind]
-        frames = self._part_event(kind, f"{text_event}.done", text=text, logprobs=())
-        frames += self._part_event(kind, f"{part_event}.done", part=_part(kind, text))
+        frames = self._part_event(kind, f"{text_event}.done", **{_text_field(kind): text}, logprobs=())
+        frames += self._part_event(kind, f"{part_event}.done", part=self._part(kind, text))
         return frames + self._item_done(self._item(kind, text))
 
     def _end(self, shipped: Shipped, report: Report) -> bytes:
-        frames = [self._delta("", shipped.reply.refusal), self._leave_block()]
+        reply, frames = shipped.reply, []
+        if self._kind == "text":
+            self._citations = _annotations(reply)
+        for index, cited in enumerate(self._citations):
+            event = "output_text.annotation.added"
+            frames.append(self._part_event("text", event, annotation_index=index, annotation=cited))
+        frames += (self._write("refusal", reply.refusal) if reply.refusal else b"", self._leave_block())
         frames += (self._call_events(self._call_item(call)) for call in shipped.reply.calls)
         response = self._finished(shipped, report)
         return b"".join((*frames, self._event(response["status"], response=response)))
@@ -101,16 +137,21 @@ class ResponsesExchange(BlockExchange):
         return self._event("output_item.done", output_index=len(self.blocks) - 1, item=item)
 
     def _item_id(self, kind: BlockKind) -> str:
-        return f"{'msg' if kind == 'text' else 'rs'}_{self.id}_{len(self.blocks)}"
+        return f"{'rs' if kind == 'reasoning' else 'msg'}_{self.id}_{len(self.blocks)}"
 
     def _item(self, kind: BlockKind, text: str) -> Json:
-        item = {"type": "message", "role": "assistant"} if kind == "text" else {"type": "reasoning"}
+        item = {"type": "reasoning"} if kind == "reasoning" else {"type": "message", "role": "assistant"}
         return {
             "id": self._item_id(kind),
             **item,
             "status": "completed",
-            _BLOCKS[kind][0]: [_part(kind, text)],
+            _BLOCKS[kind][0]: [self._part(kind, text)],
         }
+
+    def _part(self, kind: BlockKind, text: str) -> Json:
+        if kind == "text":
+            return {"type": "output_text", "text": text, "annotations": self._citations, "logprobs": []}
+        return {"type": "refusal" if kind == "refusal" else "summary_text", _text_field(kind): text}
 
     def _call_item(self, call: ToolCall) -> Json:
         tool = self._tools.get(call.name)  # a direct call may name a tool that was not offered
@@ -119,11 +160,7 @@ class ResponsesExchange(BlockExchange):
             return item | {"type": "tool_search_call", "execution": "client", "arguments": arguments_of(call)}
         item |= given(name=tool.name, namespace=tool.namespace) if tool else {"name": call.name}
         if tool and tool.type == "custom":
-            text = arguments_of(call).get(CUSTOM_ARGUMENT)  # in a direct call it may be anything
-            return item | {
-                "type": "custom_tool_call",
-                "input": text if isinstance(text, str) else call.arguments,
-            }
+            return item | {"type": "custom_tool_call", "input": input_of(call)}
         return item | {"type": "function_call", "arguments": call.arguments}
 
     def _response(self, status: str) -> Json:
@@ -140,14 +177,14 @@ class ResponsesExchange(BlockExchange):
             "error": None,
             "incomplete_details": None,
             "store": False,
-            "parallel_tool_calls": self._asked.get("parallel_tool_calls") is not False,
-            "tool_choice": self._asked.get("tool_choice") or "auto",
-            "metadata": self._asked.get("metadata"),
+            **self._repeated,
             # They can be 100 kB, so heartbeats go without them.
-            "tools": [] if status == "in_progress" else self._asked.get("tools") or [],
+            "tools": [] if status == "in_progress" else self._repeated["tools"],
         }
 
     def _finished(self, shipped: Shipped, report: Report) -> Json:
+        if self._recent:
+            self._recent.keep(self._owner, self.blocks)
         reason = _INCOMPLETE.get(shipped.reply.finish_reason)
         ending = {
             "incomplete_details": reason and {"reason": reason},
@@ -166,23 +203,19 @@ def _failure_code(error: GatewayError) -> str:
     return "server_error" if error.status >= 500 else "invalid_prompt"
 
 
-def _part(kind: BlockKind, text: str) -> Json:
-    if kind == "reasoning":
-        return {"type": "summary_text", "text": text}
-    return {"type": "output_text", "text": text, "annotations": [], "logprobs": []}
+def _text_field(kind: BlockKind) -> str:
+    return "refusal" if kind == "refusal" else "text"
+
+
+def _annotations(reply: Reply) -> list[Json]:
+    return [{"type": "url_citation", **page} for page in cited_pages(reply)]
 
 
 def _usage(usage: Usage) -> Json:
     return {
         "input_tokens": usage.prompt_tokens,
-        "input_tokens_details": _counts(usage.prompt_tokens_details, "cached_tokens", "cache_write_tokens"),
+        "input_tokens_details": counts_in(usage.prompt_tokens_details, "cached_tokens", "cache_write_tokens"),
         "output_tokens": usage.completion_tokens,
-        "output_tokens_details": _counts(usage.completion_tokens_details, "reasoning_tokens"),
+        "output_tokens_details": counts_in(usage.completion_tokens_details, "reasoning_tokens"),
         "total_tokens": usage.total_tokens,
     }
-
-
-def _counts(details: Json | None, *names: str) -> Json:
-    """Servers leave these out or send null, and typed clients fail on anything but an integer."""
-    known = {name: count for name, count in (details or {}).items() if type(count) is int}
-    return {name: known.get(name, 0) for name in names}

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from app.api.formats.base import Json
+from app.api.formats.custom_tools import custom_call, custom_tool
 from app.api.formats.translate import (
     TokenCap,
     Transcript,
@@ -27,13 +28,6 @@ from app.chat.request import Request
 # OpenAI's limit on a function's name.
 _MAX_NAME_CHARS = 64
 TOOL_SEARCH = "tool_search"
-# A custom tool takes free text, which chat can only carry as a function's one argument.
-CUSTOM_ARGUMENT = "input"
-_CUSTOM_SCHEMA = {
-    "type": "object",
-    "properties": {CUSTOM_ARGUMENT: {"type": "string"}},
-    "required": [CUSTOM_ARGUMENT],
-}
 
 
 class _Part(Struct):
@@ -106,7 +100,7 @@ _OWN_FIELDS = frozenset({*ResponsesBody.__struct_fields__, *_IGNORED, *_REFUSED}
 
 
 def translate(body: Json) -> tuple[Request, dict[str, Tool]]:
-    """Also returns each tool by the name that workers know it by."""
+    """Also returns each tool's type and names, by the name that workers know it by."""
     check_nesting(body)
     refuse_fields(body, _REFUSED)
     asked = msgspec.convert(body, ResponsesBody)
@@ -122,7 +116,8 @@ def translate(body: Json) -> tuple[Request, dict[str, Tool]]:
         response_format=_response_format(asked.text.format) if asked.text and asked.text.format else None,
         reasoning_effort=asked.reasoning.effort if asked.reasoning else None,
     )
-    return Request(passed_on(body, _OWN_FIELDS) | chat), tools
+    names = {flat: Tool(tool.type, tool.name, namespace=tool.namespace) for flat, tool in tools.items()}
+    return Request(passed_on(body, _OWN_FIELDS) | chat), names
 
 
 def _messages(instructions: str | None, items: list[_Item]) -> list[Json]:
@@ -137,7 +132,7 @@ def _messages(instructions: str | None, items: list[_Item]) -> list[Json]:
             case "function_call":
                 transcript.call(function_call(call_id, name, item.arguments))
             case "custom_tool_call":
-                transcript.call(function_call(call_id, name, {CUSTOM_ARGUMENT: item.input}))
+                transcript.call(custom_call(call_id, name, item.input))
             case "tool_search_call":
                 transcript.call(function_call(call_id, TOOL_SEARCH, item.arguments))
             case "function_call_output" | "custom_tool_call_output":
@@ -206,10 +201,7 @@ def _flat_name(namespace: str | None, name: str) -> str:
 def _chat_tool(name: str, tool: Tool) -> Json:
     if tool.type != "custom":
         return function_tool(name, tool.description, tool.parameters, tool.strict)
-    described = tool.description
-    if grammar := (tool.format or {}).get("definition"):
-        described = f"{described or ''}\n\nThe input must follow this grammar:\n{grammar}".lstrip()
-    return function_tool(name, described, _CUSTOM_SCHEMA)
+    return custom_tool(name, tool.description, (tool.format or {}).get("definition"))
 
 
 def _tool_choice(choice: Any) -> Any:
