@@ -1,11 +1,10 @@
 """Puts the routes together behind one gatekeeper."""
 
-from functools import cache
+from functools import cache, partial
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app import __version__
@@ -13,25 +12,22 @@ from app.api.access import Access
 from app.api.board import VERDICT_PATH, add_board_routes
 from app.api.dashboard import add_dashboard
 from app.api.formats.messages import MessagesExchange
-from app.api.http import error_response
+from app.api.http import INTERNAL_ERROR, send_error
 from app.api.openapi import describe
 from app.api.status import add_status_routes
 from app.api.turns import COUNT_TOKENS_PATH, FORMATS, add_turn_routes, format_at
 from app.board.reviews import Verdict
-from app.engine.failures import CALLER_LEFT
 from app.engine.gateway import Gateway
-from app.engine.run import new_turn_id
 from app.errors import GatewayError, invalid
 
-_TURN_PATHS = {wire.path for wire in FORMATS}
 
-
-def create_app(gateway: Gateway) -> FastAPI:
+def create_app(gateway: Gateway) -> ASGIApp:
     # FastAPI's own docs pages load scripts from other hosts, so only the document itself is served.
     app = FastAPI(
         title="meshgate", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False
     )
-    add_turn_routes(app, gateway)
+    app.state.memory = gateway.memory
+    turn_routes = add_turn_routes(app, gateway)
     add_status_routes(app, gateway)
     add_board_routes(app, gateway)
     add_dashboard(app)
@@ -39,36 +35,36 @@ def create_app(gateway: Gateway) -> FastAPI:
     bodies |= {COUNT_TOKENS_PATH: MessagesExchange.body_type, VERDICT_PATH: Verdict}
     app.openapi = cache(lambda: describe(app, bodies))  # type: ignore[method-assign]
 
-    async def refuse(request: Request, problem: Exception) -> Response:
-        error, path = _as_gateway_error(problem, request), request.scope["path"]
-        if path not in _TURN_PATHS:
-            return error_response(error, format_at(path))
-        gateway.metrics.count_refusal(error.status)
-        return error_response(error, format_at(path), headers={"x-mesh-id": new_turn_id()})
+    async def refuse(error: GatewayError, scope: Scope, receive: Receive, send: Send) -> None:
+        route = turn_routes.get(scope["path"])
+        await (route.refuse(error, send) if route else send_error(send, error, format_at(scope["path"]), {}))
 
-    for kind in (GatewayError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
-        app.add_exception_handler(kind, refuse)
+    async def refusal(request: Request, problem: Exception) -> ASGIApp:
+        return partial(refuse, _as_gateway_error(problem, request))
+
+    for kind in (GatewayError, HTTPException, RequestValidationError, Exception):
+        app.add_exception_handler(kind, refusal)  # type: ignore[arg-type]
 
     access = Access(gateway.settings.server, gateway.client.id)
 
-    def gatekeeper(inner: ASGIApp) -> ASGIApp:
-        """Plain ASGI, which leaves `send` alone and so costs a stream nothing."""
+    async def gatekeeper(scope: Scope, receive: Receive, send: Send) -> None:
+        # Of two headers with one name the first counts, as it does in FastAPI.
+        headers = {
+            name.decode("latin-1"): value.decode("latin-1") for name, value in reversed(scope["headers"])
+        }
+        state = scope.setdefault("state", {})
+        state["headers"] = headers
+        try:
+            access.screen(headers)
+            if scope["path"].startswith("/v1/"):
+                state["caller"] = access.identify(headers)
+        except GatewayError as error:
+            return await refuse(error, scope, receive, send)
+        # FastAPI's middleware and routing would add to every request, and to every token of a stream.
+        route = turn_routes.get(scope["path"]) if scope["method"] == "POST" else None
+        return await (route or app)(scope, receive, send)
 
-        async def admit(scope: Scope, receive: Receive, send: Send) -> None:
-            if scope["type"] == "http":
-                request = Request(scope)
-                try:
-                    access.screen(request.headers)
-                    if scope["path"].startswith("/v1/"):
-                        request.state.caller = access.identify(request.headers)
-                except GatewayError as error:
-                    return await (await refuse(request, error))(scope, receive, send)
-            return await inner(scope, receive, send)
-
-        return admit
-
-    app.add_middleware(gatekeeper)
-    return app
+    return gatekeeper
 
 
 def _as_gateway_error(problem: Exception, request: Request) -> GatewayError:
@@ -82,6 +78,4 @@ def _as_gateway_error(problem: Exception, request: Request) -> GatewayError:
             return GatewayError(problem.status_code, "invalid_request", message, headers=problem.headers)
         case RequestValidationError():
             return invalid("; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in problem.errors()))
-        case ClientDisconnect():
-            return GatewayError(*CALLER_LEFT)
-    return GatewayError(500, "internal_error", "The gateway failed. Its log has the cause.")
+    return GatewayError(*INTERNAL_ERROR)

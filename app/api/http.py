@@ -1,71 +1,58 @@
-"""What every route needs from HTTP: a bounded body, JSON out, and errors in the caller's format."""
+"""What every route needs from HTTP: a body in, JSON or a stream out, and errors in the caller's format."""
 
-import codecs
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
 import msgspec
 from fastapi import Request, Response
-from starlette.types import Receive, Send
+from starlette.types import Receive, Scope, Send
 
-from app.api.formats.base import Exchange, Json
-from app.chat.limits import MAX_BODY_BYTES, TOO_DEEP
-from app.errors import GatewayError, invalid
+from app.api.bodies import parse_body, receive_body
+from app.api.formats.base import Exchange
+from app.caller import Origin
+from app.errors import GatewayError
+from app.upstream.client import VIA_HEADER
 
 T = TypeVar("T")
 
 # nginx would otherwise hold a stream back until its buffer fills.
-_STREAM_HEADERS = {
-    "content-type": "text/event-stream",
-    "cache-control": "no-cache",
-    "x-accel-buffering": "no",
-}
+_STREAM_HEADERS = [
+    (b"content-type", b"text/event-stream"),
+    (b"cache-control", b"no-cache"),
+    (b"x-accel-buffering", b"no"),
+]
+# Agents allow 120 s of silence or more, and proxies 30 s or more.
 HEARTBEAT_S = 10
-# JavaScript writes this when it has cut a string in the middle of an emoji.
-_LONE_SURROGATE = re.compile(rb"\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
+INTERNAL_ERROR = (500, "internal_error", "The gateway failed. Its log has the cause.")
+
+
+def origin_of(scope: Scope) -> Origin:
+    caller, headers = scope["state"]["caller"], scope["state"]["headers"]
+    return Origin(
+        caller, headers.get(VIA_HEADER, ""), headers.get("traceparent", ""), headers.get("tracestate", "")
+    )
+
+
+async def read_body(request: Request, parse: Callable[[bytes], T]) -> T:
+    with request.app.state.memory.share() as share:
+        return await parse_body(await receive_body(request.scope, request.receive, share), parse)
 
 
 def json_response(body: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(msgspec.json.encode(body), status, headers, "application/json")
 
 
-def error_response(
-    error: GatewayError,
-    wire: type[Exchange],
-    beside: Json | None = None,
-    headers: Mapping[str, str] | None = None,
-) -> Response:
-    return json_response(
-        wire.error_body(error) | (beside or {}), error.status, {**error.headers, **(headers or {})}
-    )
+async def send_json(send: Send, body: Any, status: int, headers: Mapping[str, str]) -> None:
+    encoded = msgspec.json.encode(body)
+    described = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(encoded))]
+    await send({"type": "http.response.start", "status": status, "headers": described + _encoded(headers)})
+    await write(send, encoded, more=False)
 
 
-async def read_body(request: Request, parse: Callable[[bytes], T]) -> T:
-    """The body is JSON whatever its content type says, so that a bare `curl -d` works."""
-    declared = request.headers.get("content-length", "")
-    size, chunks = int(declared) if declared.isdecimal() else 0, []
-    if size <= MAX_BODY_BYTES:
-        size = 0
-        async for chunk in request.stream():
-            if (size := size + len(chunk)) > MAX_BODY_BYTES:
-                break
-            chunks.append(chunk)
-    if size > MAX_BODY_BYTES:
-        raise GatewayError(
-            413, "request_too_large", f"The body is over the limit of {MAX_BODY_BYTES // 2**20} MiB."
-        )
-    body = b"".join(chunks).removeprefix(codecs.BOM_UTF8)
-    try:
-        return parse(body)
-    except UnicodeError:
-        raise invalid("The body is not valid UTF-8.") from None
-    except ValueError as error:
-        unreadable = isinstance(error, msgspec.DecodeError) and not isinstance(error, msgspec.ValidationError)
-        cause = "it holds half of a surrogate pair" if unreadable and _LONE_SURROGATE.search(body) else error
-        raise invalid(f"The body is not valid JSON: {cause}" if unreadable else str(error)) from None
-    except RecursionError:
-        raise invalid(TOO_DEEP) from None
+def send_error(
+    send: Send, error: GatewayError, wire: type[Exchange], headers: Mapping[str, str], **beside: object
+) -> Awaitable[None]:
+    return send_json(send, wire.error_body(error) | beside, error.status, {**error.headers, **headers})
 
 
 async def disconnected(receive: Receive) -> None:
@@ -74,9 +61,13 @@ async def disconnected(receive: Receive) -> None:
 
 
 def start_stream(send: Send, headers: Mapping[str, str] | None = None) -> Awaitable[None]:
-    raw = [(name.encode(), value.encode()) for name, value in {**_STREAM_HEADERS, **(headers or {})}.items()]
-    return send({"type": "http.response.start", "status": 200, "headers": raw})
+    fields = _STREAM_HEADERS + _encoded(headers or {})
+    return send({"type": "http.response.start", "status": 200, "headers": fields})
 
 
 def write(send: Send, frames: bytes, *, more: bool = True) -> Awaitable[None]:
     return send({"type": "http.response.body", "body": frames, "more_body": more})
+
+
+def _encoded(headers: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
+    return [(name.lower().encode(), value.encode()) for name, value in headers.items()]

@@ -6,10 +6,22 @@ from typing import Any
 import msgspec
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
+from starlette.routing import Route
 
 
 def describe(app: FastAPI, bodies: Mapping[str, type]) -> dict[str, Any]:
     document = get_openapi(title=app.title, version=app.version, routes=app.routes)
+    for route in app.routes:
+        # FastAPI describes only its own kind of route.
+        if type(route) is Route and route.path in bodies:
+            name = route.path.removeprefix("/v1/").replace("/", "_")
+            answered = {"description": "The answer, as JSON or as a stream of events"}
+            operation = {
+                "operationId": name,
+                "description": route.endpoint.__doc__,
+                "responses": {"200": answered},
+            }
+            document["paths"][route.path] = {"post": operation}
     schemas, named = msgspec.json.schema_components(
         bodies.values(), ref_template="#/components/schemas/{name}"
     )

@@ -2,25 +2,31 @@
 
 import asyncio
 import socket
+import sys
 from collections.abc import Callable
+from functools import partial
 
 import uvicorn
 
+from app.api.connection import KEEP_ALIVE_S, Connection, Connections
 from app.api.factory import create_app
 from app.config.values import ConfigError
 from app.engine.gateway import Gateway
 
 # After the drain, for last bytes to reach callers that read slowly.
 _CLOSING_S = 2
-# Longer than clients and load balancers keep an idle connection, so that they are the ones to close it.
-_KEEP_ALIVE_S = 75
+# How long a thread that reads a large body keeps the event loop waiting, each time. Python's default is 5 ms,
+# and one request needs the loop some ten times.
+_THREAD_SLICE_S = 0.0005
 _BACKLOG = 4096
 
 
 class Server(uvicorn.Server):
     def __init__(self, gateway: Gateway, on_start: Callable[[], object] = lambda: None) -> None:
+        self._connections = Connections(gateway.memory)
         config = uvicorn.Config(
             create_app(gateway),
+            http=partial(Connection, self._connections),  # type: ignore[arg-type]
             lifespan="off",
             ws="none",
             log_config=None,
@@ -28,7 +34,7 @@ class Server(uvicorn.Server):
             server_header=False,
             proxy_headers=False,
             backlog=_BACKLOG,
-            timeout_keep_alive=_KEEP_ALIVE_S,
+            timeout_keep_alive=KEEP_ALIVE_S,
             timeout_graceful_shutdown=_CLOSING_S,
         )
         super().__init__(config)
@@ -36,6 +42,7 @@ class Server(uvicorn.Server):
         self._loop = asyncio.get_running_loop()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        sys.setswitchinterval(_THREAD_SLICE_S)
         await super().startup(sockets)
         self._on_start()
 
@@ -43,12 +50,15 @@ class Server(uvicorn.Server):
         """A second signal ends the grace. Neither is raised again afterwards: a clean stop exits with 0."""
         if self.should_exit:
             self._loop.call_soon_threadsafe(self._gateway.hurry)
+            self._loop.call_soon_threadsafe(self._connections.hurry, 0)
         self.should_exit = True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._connections.hurry(self._gateway.settings.server.shutdown_grace)
         # It goes on listening meanwhile, so that probes see it is not ready and reach no closed port.
         await self._gateway.drain()
         await super().shutdown(sockets)
+        self._connections.stop()
 
 
 def listen(host: str, port: int) -> socket.socket:

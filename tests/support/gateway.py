@@ -8,6 +8,7 @@ import re
 import sys
 from dataclasses import dataclass, field
 
+from app.api.connection import BACKED_UP
 from app.api.factory import create_app
 from app.api.server import Server, listen, url_of
 from app.config.settings import Settings
@@ -157,9 +158,16 @@ class InProcess:
                 answer.headers = {name.decode(): value.decode() for name, value in message["headers"]}
             else:
                 # As uvicorn does, it waits for the caller to take what went before, and then writes.
-                if reads_every and answer.parts:
-                    await asyncio.sleep(reads_every)
-                answer.parts.append((at, message.get("body", b"")))
+                if backed_up():
+                    await asyncio.sleep(started + answer.parts[-1][0] + reads_every - clock())
+                if message["body"]:
+                    answer.parts.append((round(clock() - started, 6), message["body"]))
+
+        def backed_up():
+            return (
+                bool(reads_every and answer.parts)
+                and clock() - started < answer.parts[-1][0] + reads_every - 1e-5
+            )
 
         fields = {"host": "127.0.0.1:8400", **({"authorization": f"Bearer {key}"} if key else {}), **headers}
         path, _, query = target.partition("?")
@@ -167,7 +175,7 @@ class InProcess:
         scope["headers"] = [
             (name.replace("_", "-").encode(), value.encode()) for name, value in fields.items()
         ]
-        await self.app(scope, receive, send)
+        await self.app(scope | {"state": {BACKED_UP: backed_up}}, receive, send)
         answer.took = round(clock() - started, 6)
         return answer
 
@@ -192,8 +200,8 @@ async def on_socket(settings):
             try:
                 yield url_of(listener), gateway
             finally:
-                gateway.hurry()
-                server.should_exit = True
+                server.handle_exit(0, None)
+                server.handle_exit(0, None)  # the second signal ends the grace
                 await serving
 
 
