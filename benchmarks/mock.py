@@ -2,11 +2,12 @@
 
 import asyncio
 import json
+import random
 import sys
 from functools import cache
 
 from app.cli.process import run_async
-from tests.support.scripts import DONE, USAGE, Script, frame, hangs, replies_json
+from tests.support.scripts import DONE, USAGE, Script, calls, frame, hangs, replies_json, says
 from tests.support.upstream import Upstream
 
 WORKERS = [f"m{number}" for number in range(50)]
@@ -16,6 +17,26 @@ _HEAD = {"id": "chatcmpl-1", "created": 1, "model": "m0"}
 def order(chunks: int = 8, gap_s: float = 0, delay_s: float = 0, word: str = "word ", hang: str = "") -> str:
     """What to put in a message. The worker named by `hang` never answers."""
     return json.dumps([chunks, gap_s, delay_s, word, hang])
+
+
+def special(kind: str, argument: str | int) -> str:
+    """An order for a `call` with these arguments, a call with this many bytes of `lines`, or `prose`."""
+    return json.dumps({kind: argument})
+
+
+def _special(ordered: str, model: str) -> Script:
+    chance = random.Random(model)
+    words = ["".join(chance.choices("aeioulnrst", k=6)) for _ in range(500)]
+    match json.loads(ordered):
+        case {"call": arguments}:
+            return calls(("save", arguments))
+        case {"lines": size}:
+            return calls(("save", {"lines": [{"n": n, "text": words[n % 500]} for n in range(size // 32)]}))
+        case {"prose": size}:
+            return says(
+                " ".join(" ".join(chance.choices(words, k=14)).capitalize() + "." for _ in range(size // 100))
+            )
+    raise ValueError(ordered)
 
 
 def _pieces(word: str, chunks: int) -> list[str]:
@@ -35,6 +56,8 @@ def _chunk(delta: dict, finish_reason: str | None = None) -> bytes:
 
 @cache
 def _script(ordered: str, model: str, stream: bool) -> Script:
+    if ordered.startswith("{"):
+        return _special(ordered, model)
     chunks, gap_s, delay_s, word, hang = json.loads(ordered)
     if model == hang:
         return hangs()
@@ -44,9 +67,8 @@ def _script(ordered: str, model: str, stream: bool) -> Script:
             "message": {"role": "assistant", "content": expected(ordered)},
             "finish_reason": "stop",
         }
-        return replies_json(
-            {**_HEAD, "object": "chat.completion", "choices": [choice], "usage": USAGE}, after=delay_s
-        )
+        whole = {**_HEAD, "object": "chat.completion", "choices": [choice], "usage": USAGE}
+        return replies_json(whole, after=delay_s + gap_s * (chunks - 1))
     usage = frame({**_HEAD, "object": "chat.completion.chunk", "choices": [], "usage": USAGE})
     first, *rest = _pieces(word, chunks)
     frames = [_chunk({"role": "assistant", "content": first}), *(_chunk({"content": each}) for each in rest)]

@@ -18,6 +18,7 @@ WORKLOADS = {
     "100 kB agent request with 30 tools": Workload(order(), agent_kb=100),
     "stream of 200 chunks at once": Workload(order(200), stream=True),
     "stream of 200 chunks 5 ms apart": Workload(order(200, gap_s=0.005), stream=True),
+    "200 tokens 5 ms apart, which the caller does not stream": Workload(order(200, gap_s=0.005)),
     "mesh turn of three, against a bare race of three": RACE,
 }
 LITELLM_RACE = replace(RACE, model="m0,m1,m2", extra={"fastest_response": True})
@@ -25,7 +26,7 @@ LITELLM_RACE = replace(RACE, model="m0,m1,m2", extra={"fastest_response": True})
 WARM_S = 6
 
 
-async def compare(gateways: list[servers.Server], rounds: int, seconds: float) -> None:
+async def compare(gateways: list[servers.Server], rounds: int, seconds: float, only: str) -> None:
     heading("at start", *(gateway.name for gateway in gateways))
     row("seconds to the first response", *(f"{gateway.start_s:.2f}" for gateway in gateways))
     row("memory, MB", *(f"{gateway.memory_mb():.0f}" for gateway in gateways))
@@ -39,6 +40,8 @@ async def compare(gateways: list[servers.Server], rounds: int, seconds: float) -
     for gateway in gateways:
         await measure(gateway, Workload(order()), WARM_S)
     for title, workload in WORKLOADS.items():
+        if only not in title:
+            continue
         entrants = {gateway.name: (gateway, workload) for gateway in gateways}
         if workload is RACE:
             entrants.pop("Portkey", None)  # it has no race
@@ -70,6 +73,7 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="measure only meshgate")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=3, help="of load in each round")
+    parser.add_argument("--only", default="", help="run the rows whose title has this text")
     args = parser.parse_args()
     with contextlib.ExitStack() as stack:
         upstream = stack.enter_context(servers.mock()).url
@@ -79,7 +83,7 @@ def main() -> None:
             gateways += (
                 stack.enter_context(peer(upstream, peers)) for peer in (servers.litellm, servers.portkey)
             )
-        run_async(compare(gateways, args.rounds, args.seconds))
+        run_async(compare(gateways, args.rounds, args.seconds, args.only))
 
 
 if __name__ == "__main__":

@@ -45,13 +45,14 @@ class Server:
 def _running(
     name: str, command: list, files: dict[str, str] | None = None, **variables: str
 ) -> Iterator[Server]:
-    """PORT in the command stands for a free port. Output goes to a file, as a service's would."""
+    """PORT in the command stands for a free port. Output and state go to a temporary folder."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
         for file, text in (files or {}).items():
             Path(folder, file).write_text(text)
         command = [str(word).replace("PORT", str(port)) for word in command]
+        variables["XDG_STATE_HOME"] = folder
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=os.environ | variables)
         try:
@@ -85,14 +86,21 @@ def mock() -> contextlib.AbstractContextManager[Server]:
     )
 
 
-def meshgate(upstream: str, workers: int = 3, meshes: str = "") -> contextlib.AbstractContextManager[Server]:
-    """As shipped: a key, logs, metrics and the result board. `m0` is big, and the rest are small."""
-    config = "".join(
+def meshgate(
+    upstream: str, workers: int = 3, meshes: str = "", descriptors: int | None = None
+) -> contextlib.AbstractContextManager[Server]:
+    """With logs, metrics, the board, the default journal, prices, and a named key that has a budget.
+
+    `m0` is big, and the rest are small.
+    """
+    config = '[[keys]]\nname = "bench"\nkey_env = "BENCH_KEY"\nbudget = 1e9\n' + "".join(
         f'[[upstreams]]\nbase_url = "{upstream}"\nmodel = "{name}"\nparams_b = {3 if number else 70}\n'
+        "price = { input = 3.0, output = 15.0 }\n"
         for number, name in enumerate(WORKERS[:workers])
     )
-    command = [sys.executable, "-m", "app", "serve", "--port", "PORT"]
-    return _running("meshgate", command, {"config.toml": config + meshes}, MESHGATE_SERVER__API_KEYS=KEY)
+    limited = ["prlimit", f"--nofile={descriptors}"] if descriptors else []
+    command = [*limited, sys.executable, "-m", "app", "serve", "--port", "PORT"]
+    return _running("meshgate", command, {"config.toml": config + meshes}, BENCH_KEY=KEY)
 
 
 def litellm(upstream: str, peers: Path) -> contextlib.AbstractContextManager[Server]:
