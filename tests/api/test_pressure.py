@@ -93,11 +93,13 @@ async def test_silent_sockets_make_way_and_a_turn_in_flight_does_not(served, mon
 
 async def test_a_caller_that_stops_reading_frees_its_worker_and_ends_as_499(served, monkeypatch):
     monkeypatch.setattr(connection, "STALL_S", 100)
-    connect, client, gateway = await served(FLOOD, workers={"big": {"max_concurrency": 1}})
+    asked = []
+    connect, client, gateway = await served(
+        lambda body: asked.append(body) or FLOOD, workers={"big": {"max_concurrency": 1}}
+    )
     worker = gateway.pool.workers["big"]
     await connect(post(stream=True))
-    await eventually(lambda: worker.in_flight)
-    await eventually(lambda: not worker.in_flight)
+    await eventually(lambda: asked and not worker.in_flight)
     assert gateway.runs and worker.is_up
     monkeypatch.setattr(connection, "STALL_S", 0.1)
     await eventually(lambda: not gateway.runs and gateway.memory.used_bytes == 0)
