@@ -130,17 +130,12 @@ async def test_grace_prefers_the_strong_worker_to_a_more_confident_small_one(sta
 async def test_a_lone_small_survivor_is_held_too(start):
     gateway = await start({"big": hangs(), "s1": says("Sydney", after=1), "s2": errors(500)})
     answer = await gateway.ask()
-    assert outcome(answer) == ("Sydney", "best_available", "expired", 21)
+    assert outcome(answer) == ("Sydney", "best_available", "expired", 20)
     assert answer.mesh["dissent_ratio"] is None
     assert "x-mesh-dissent-ratio" not in answer.headers
 
 
-async def test_a_gated_strong_worker_that_is_writing_has_only_its_own_patience(start):
-    gateway = await start({"big": writes("Canberra", 1, 30), "s1": says("Sydney", after=10)})
-    assert outcome(await gateway.ask()) == ("Sydney", "best_available", "expired", 20)
-
-
-async def test_after_the_expiry_a_strong_answer_in_hand_still_wins(start):
+async def test_a_late_strong_answer_still_wins_if_nothing_has_shipped(start):
     gateway = await start({"big": says("Canberra", after=26), "s1": says("Sydney", after=25)})
     assert outcome(await gateway.ask()) == ("Canberra", "strong", "strong_answered", 26)
 

@@ -145,7 +145,7 @@ DRAFTS = {
 
 def drafting(name, synthesis):
     def script(body):
-        if body["messages"][0] != ESSAY[0]:
+        if not str(body["messages"][0]["content"]).startswith(ESSAY[0]["content"]):
             return says("CONFLICT")  # it is asked as the judge
         return synthesis if "<draft>" in body["messages"][-1]["content"] else says(DRAFTS[name], 1)
 
