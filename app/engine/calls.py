@@ -30,8 +30,8 @@ Outlet = Callable[[str, str], Awaitable[None]]
 
 # Replies of this many characters, over all of a turn's workers, take some milliseconds to examine.
 _SLOW_TO_EXAMINE_CHARS = 2**16
-# A growing reply is counted against the memory budget in steps of this many characters.
-_COUNTING_STEP_CHARS = 2**16
+# A growing reply is counted against the memory budget in steps of this many bytes.
+_COUNTING_STEP_BYTES = 2**17
 
 
 class Calls:
@@ -129,18 +129,22 @@ class Calls:
             logprobs=attempt.pair is None and strategy_of(turn).wants_logprobs,
             verbatim=self._mesh.direct,
             reasoning=attempt.pair is None,
+            caller=self._origin.caller.id,
             via=self._origin.via,
             patience_s=patience_s,
         )
 
     def _listener(self, attempt: Attempt, call: Call) -> Callable[[], Awaitable[None]]:
         turn, draft, clock, outlets = self._turn, call.draft, self._clock, self._outlets
-        heard, wrote, chars_seen, chars_counted = Heard(attempt), Wrote(attempt), 0, 0
+        heard, wrote, chars_seen, bytes_counted = Heard(attempt), Wrote(attempt), 0, 0
 
         async def on_read() -> None:
-            nonlocal wrote, chars_seen, chars_counted
+            nonlocal wrote, chars_seen, bytes_counted
             if attempt.queued:
                 self._wake()  # its silence counts from now
+            if call.held_bytes > bytes_counted + _COUNTING_STEP_BYTES:
+                bytes_counted = call.held_bytes
+                self._memory.force(sum(each.held_bytes for each in self.of.values()))
             if draft.chars == chars_seen:
                 return turn.apply(heard, clock())
             chars_seen = draft.chars
@@ -152,9 +156,6 @@ class Calls:
                 if turn.traits.live:
                     self._wake()
             turn.apply(wrote, clock())
-            if chars_seen > chars_counted + _COUNTING_STEP_CHARS:
-                chars_counted = chars_seen
-                self._memory.force(sum(each.held_bytes for each in self.of.values()))
             if outlets and (outlet := outlets.get(attempt)):
                 reasoning, text = draft.take()
                 if reasoning or text:

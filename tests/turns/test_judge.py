@@ -107,7 +107,9 @@ async def test_a_safety_critical_turn_waits_for_the_judge_and_never_ships_unsure
     assert (answer.status, answer.took) == (status, took)
 
 
-@pytest.mark.parametrize(("judge", "big"), [(AGREE, "skipped"), (CONFLICT, "answered"), (hangs(), "answered")])
+@pytest.mark.parametrize(
+    ("judge", "big"), [(AGREE, "skipped"), (CONFLICT, "answered"), (hangs(), "answered")]
+)
 async def test_only_a_settled_agreement_spares_the_strong_worker_in_a_cascade(ask, judge, big):
     answer, _ = await ask(judge, {"big": says(C), "s1": says(A), "s2": says(B)}, strategy="cascade")
     assert answer.statuses["big"] == big
@@ -123,7 +125,9 @@ async def test_unsure_votes_end_nothing_early(ask):
 )
 async def test_auto_takes_the_smallest_ample_worker_or_else_the_largest_fit_one(start, sizes, judge):
     scripts = {f"m{index}": says((A, B)[index % 2]) for index in range(len(sizes))}
-    gateway = await start(scripts, workers={name: {"params_b": b} for name, b in zip(scripts, sizes, strict=True)})
+    gateway = await start(
+        scripts, workers={name: {"params_b": b} for name, b in zip(scripts, sizes, strict=True)}
+    )
     assert (await gateway.ask(messages=ADVICE, mesh={"wait_for_all": True})).mesh["judge"] == judge
 
 

@@ -44,7 +44,10 @@ async def test_a_tool_call_gets_none(gateway):
     assert (answer.mesh["needs_review"], answer.text) == (True, "")
 
 
-@given(st.text(min_size=1), st.lists(st.sampled_from(["![x](y)", "\n", "]", "<b>", "[meshgate: ", "a"])).map("".join))
+@given(
+    st.text(min_size=1),
+    st.lists(st.sampled_from(["![x](y)", "\n", "]", "<b>", "[meshgate: ", "a"])).map("".join),
+)
 def test_whatever_a_model_said_the_notice_is_one_plain_line_and_comes_off(text, said):
     noticed = with_notice(text, said)
     assert not set(noticed[len(text) + 3 : -1]) & set("\n[]<>")

@@ -53,7 +53,8 @@ async def test_keep_alives_and_empty_deltas_hold_nothing(start, frame):
 
 @either_way
 @pytest.mark.parametrize(
-    ("mesh", "took"), [({}, 120), ({"strong_limit": 20}, 20), ({"strong_limit": 5, "strong_patience": 32}, 32)]
+    ("mesh", "took"),
+    [({}, 120), ({"strong_limit": 20}, 20), ({"strong_limit": 5, "strong_patience": 32}, 32)],
 )
 async def test_endless_reasoning_ends_at_the_limit(start, stream, mesh, took):
     gateway = await start({"big": streams(*every_5_s(THOUGHT, 100)), **SMALL_AGREE})
@@ -89,7 +90,8 @@ async def test_another_big_workers_backing_is_not_degraded(start):
 
 
 @pytest.mark.parametrize(
-    "mesh", [{"strategy": "cascade"}, {"strategy": "consensus"}, {"strategy": "first_done"}, {"strong_patience": 0}]
+    "mesh",
+    [{"strategy": "cascade"}, {"strategy": "consensus"}, {"strategy": "first_done"}, {"strong_patience": 0}],
 )
 async def test_small_workers_that_ship_by_design_are_not_degraded(start, mesh):
     answer = await (await start({"big": hangs(), **SMALL_AGREE})).ask(mesh=mesh)

@@ -52,7 +52,9 @@ async def test_a_reply_outside_the_schema_cannot_win_and_a_fenced_one_ships_bare
 
 
 @either_way
-@pytest.mark.parametrize(("ends", "status", "finish_reason"), [("stop", 502, None), ("length", 200, "length")])
+@pytest.mark.parametrize(
+    ("ends", "status", "finish_reason"), [("stop", 502, None), ("length", 200, "length")]
+)
 async def test_invalid_json_never_ends_in_a_stop(start, stream, ends, status, finish_reason):
     gateway = await start({"s1": says('{"category": "bil', finish_reason=ends)})
     answer = await gateway.ask(response_format=formatted(), stream=stream)
@@ -60,11 +62,16 @@ async def test_invalid_json_never_ends_in_a_stop(start, stream, ends, status, fi
 
 
 async def test_each_field_that_votes_has_its_own_dissent(ask):
-    answer = await ask(ticket("billing", "low", "A."), ticket("returns", "low", "B."), ticket("billing", "low", "C."))
+    answer = await ask(
+        ticket("billing", "low", "A."), ticket("returns", "low", "B."), ticket("billing", "low", "C.")
+    )
     assert answer.mesh["fields"] == {
         "category": {
             "dissent_ratio": 0.5,
-            "values": [{"value": "billing", "workers": ["s1", "s3"]}, {"value": "returns", "workers": ["s2"]}],
+            "values": [
+                {"value": "billing", "workers": ["s1", "s3"]},
+                {"value": "returns", "workers": ["s2"]},
+            ],
         },
         "urgency": {"dissent_ratio": 0, "values": [{"value": "low", "workers": ["s1", "s2", "s3"]}]},
     }
@@ -87,7 +94,14 @@ SPLIT = ticket("billing", "low", "One."), ticket("returns", "high", "Two."), tic
 
 @either_way
 async def test_merged_fields_each_take_their_own_majority(ask, stream):
-    answer = await ask(*SPLIT, ticket("billing", "low"), ticket("other", "high", "Five."), ticket("billing", "high", "Six."), stream=stream, merge_fields=True)
+    answer = await ask(
+        *SPLIT,
+        ticket("billing", "low"),
+        ticket("other", "high", "Five."),
+        ticket("billing", "high", "Six."),
+        stream=stream,
+        merge_fields=True,
+    )
     assert json.loads(answer.text) == {"category": "billing", "urgency": "high", "explanation": "Six."}
     assert (answer.mesh["decision"], answer.mesh["dissent_ratio"]) == ("merged", 0.6)
     assert [worker["agrees"] for worker in answer.mesh["workers"]] == [False] * 5 + [True]
@@ -102,7 +116,10 @@ ONE_SLIP_EACH = flags(False, True, True), flags(True, False, True), flags(True, 
 
 async def test_a_merged_record_may_be_no_workers_own(ask):
     answer = await ask(*ONE_SLIP_EACH, schema=None, merge_fields=True)
-    assert (json.loads(answer.text), answer.mesh["dissent_ratio"]) == (json.loads(flags(True, True, True)), 0.5)
+    assert (json.loads(answer.text), answer.mesh["dissent_ratio"]) == (
+        json.loads(flags(True, True, True)),
+        0.5,
+    )
 
 
 async def test_a_merged_record_that_breaks_the_schema_does_not_ship(ask):
@@ -112,7 +129,9 @@ async def test_a_merged_record_that_breaks_the_schema_does_not_ship(ask):
 
 
 async def test_a_field_that_most_leave_out_is_left_out(ask):
-    answer = await ask('{"a": true, "b": true}', '{"a": true}', '{"a": false}', schema=None, merge_fields=True)
+    answer = await ask(
+        '{"a": true, "b": true}', '{"a": true}', '{"a": false}', schema=None, merge_fields=True
+    )
     assert json.loads(answer.text) == {"a": True}
     assert answer.mesh["fields"]["b"]["values"][0] == {"value": None, "workers": ["s2", "s3"]}
 

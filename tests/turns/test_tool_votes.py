@@ -41,13 +41,17 @@ async def test_an_argument_left_out_equals_its_default(ask):
 
 @pytest.mark.parametrize(("ignored", "dissent"), [([], 1), (["description"], 0)])
 async def test_ignored_arguments_take_no_part_in_the_vote_and_still_ship(ask, ignored, dissent):
-    answer = await ask(runs("ls", description="Look"), runs("ls", description="List"), ignore_arguments=ignored)
+    answer = await ask(
+        runs("ls", description="Look"), runs("ls", description="List"), ignore_arguments=ignored
+    )
     assert answer.mesh["dissent_ratio"] == dissent
     assert "description" in answer.calls[0]["function"]["arguments"]
 
 
 @pytest.mark.parametrize(("second", "winner", "big"), [("ls", "s1", "skipped"), ("rm x", "big", "answered")])
-async def test_after_a_tool_result_the_strong_worker_gets_only_the_contested_steps(start, second, winner, big):
+async def test_after_a_tool_result_the_strong_worker_gets_only_the_contested_steps(
+    start, second, winner, big
+):
     gateway = await start({"big": runs("pwd"), "s1": runs("ls"), "s2": runs(second)}, mesh=LOCAL_FIRST)
     answer = await gateway.ask(messages=AFTER_TOOL, tools=TOOLS)
     assert (answer.mesh["winner"], answer.statuses["big"], answer.mesh["degraded"]) == (winner, big, False)
