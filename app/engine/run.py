@@ -18,6 +18,7 @@ from app.engine.calls import Calls, Outlet
 from app.engine.mesh import Mesh
 from app.engine.recording import record_of, report_of
 from app.engine.services import Services
+from app.pool.tiers import line_up
 from app.record import Record
 
 
@@ -123,7 +124,12 @@ def _open_turn(mesh: Mesh, policy: Policy, request: Request, now: float) -> Turn
         output_format=request.output_format,
         deterministic=request.params.get("temperature") == 0 or request.params.get("seed") is not None,
     )
-    judges = [mesh.members[judge.name] for judge in mesh.judges if judge.health.obstacle(now) is None]
+    members = {member.name: member for member in lineup.members} if mesh.judges else {}
+    judges = [
+        members.get(judge.name) or line_up([judge.candidate]).members[0]  # it need not be in the mesh
+        for judge in mesh.judges
+        if judge.health.obstacle(now) is None
+    ]
     return Turn(
         lineup, policy, now, traits=traits, obstacles=obstacles, track_record=mesh.track.scores, judges=judges
     )

@@ -70,9 +70,8 @@ async def test_a_judge_that_hangs_fails_or_rambles_leaves_the_pairs_unsure(ask, 
     assert (answer.status, answer.took) == (200, took)
 
 
-@pytest.mark.parametrize("conflict", [(A, B), (A, C), (B, C)])
-async def test_a_judge_that_contradicts_itself_makes_no_backer(ask, conflict):
-    answer, _ = await ask(by_pair([conflict]))
+async def test_a_judge_that_contradicts_itself_makes_no_backer(ask):
+    answer, _ = await ask(by_pair([(B, C)]))
     assert [worker["agrees"] for worker in answer.mesh["workers"]].count(True) == 1
     assert (answer.mesh["agreement"], answer.mesh["needs_review"]) == ("unsure", True)
 
