@@ -119,13 +119,13 @@ def as_object(arguments: str | dict[str, Any] | None) -> str:
     """Ollama refuses a history with one broken call in it, which would spoil every later turn."""
     if not arguments or isinstance(arguments, dict):
         return msgspec.json.encode(arguments or {}).decode()
-    if _is_object(arguments):
+    if is_object(arguments):
         return arguments
     mended = whole_characters(arguments.encode()).decode()
-    return mended if _is_object(mended) else msgspec.json.encode({"invalid_json": arguments}).decode()
+    return mended if is_object(mended) else msgspec.json.encode({"invalid_json": arguments}).decode()
 
 
-def _is_object(text: str) -> bool:
+def is_object(text: str) -> bool:
     try:
         _OBJECT.decode(text)
     except (ValueError, RecursionError):

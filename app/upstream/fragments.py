@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from app.chat.history import is_object
 from app.chat.limits import MAX_CALLS
 from app.chat.reply import Failure, Fault, ToolCall
 from app.upstream.chunks import CallDelta, Function
@@ -60,17 +61,9 @@ def _joined(pieces: list[str]) -> str:
     if len(pieces) > 1 and pieces[0].strip() == "{}" and "".join(pieces[1:]).strip():
         pieces = pieces[1:]
     before = "".join(pieces[:-1])
-    if before and pieces[-1].strip() in ("{}", before.strip()) and _is_json(before):
+    if before and pieces[-1].strip() in ("{}", before.strip()) and is_object(before):
         return before
     return "".join(pieces)
-
-
-def _is_json(text: str) -> bool:
-    try:
-        msgspec.json.decode(text, type=msgspec.Raw)
-    except (ValueError, RecursionError):
-        return False
-    return True
 
 
 _WRITTEN_IN_PIECES = ("text", "summary", "data")

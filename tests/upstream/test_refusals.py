@@ -372,3 +372,15 @@ def test_no_refusal_makes_a_remedy_that_changes_the_task(status, message, param)
     ):
         assert all(change.to_fields(sent)[name] == sent[name] for name in ("tools", "tool_choice", "stop"))
         assert substance(change.to_messages(history)) == substance(history)
+
+
+async def test_the_strong_worker_is_kept_and_one_keys_refusal_changes_nothing_for_another(start):
+    def big(body):
+        refuses = "seed" in body and "odd" in body["messages"][0]["content"]
+        return errors(400, "'seed' is not supported") if refuses else says("Canberra", 1)
+
+    gateway = await start({"big": big, "s1": says("Sydney")}, server={"api_keys": ["a", "b"]})
+    odd = await gateway.ask("a", seed=7, messages=[{"role": "user", "content": "An odd prompt."}])
+    await gateway.ask("b", seed=7)
+    assert (odd.mesh["winner"], odd.mesh["degraded"]) == ("big", False)
+    assert [asked.body.get("seed") for asked in gateway.upstream.asked_of("big")] == [7, None, 7]

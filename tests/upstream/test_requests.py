@@ -7,7 +7,7 @@ import pytest
 
 from app.chat.history import as_object
 from app.chat.notice import with_notice
-from app.upstream.discovery import Facts
+from app.upstream.facts import Facts
 from tests.support.gateway import QUESTION, SHELL
 from tests.support.scripts import calls, chunk, errors, says, streams
 
