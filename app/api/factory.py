@@ -12,6 +12,7 @@ from app.api.access import Access
 from app.api.board import VERDICT_PATH, add_board_routes
 from app.api.dashboard import add_dashboard
 from app.api.formats.messages import MessagesExchange
+from app.api.history import FEEDBACK_PATH, add_history_routes
 from app.api.http import INTERNAL_ERROR, send_error
 from app.api.openapi import describe
 from app.api.status import add_status_routes
@@ -19,6 +20,7 @@ from app.api.turns import COUNT_TOKENS_PATH, FORMATS, add_turn_routes, format_at
 from app.board.reviews import Verdict
 from app.engine.gateway import Gateway
 from app.errors import GatewayError, invalid
+from app.journal.feedback import FeedbackBody
 
 
 def create_app(gateway: Gateway) -> ASGIApp:
@@ -30,9 +32,14 @@ def create_app(gateway: Gateway) -> ASGIApp:
     turn_routes = add_turn_routes(app, gateway)
     add_status_routes(app, gateway)
     add_board_routes(app, gateway)
+    add_history_routes(app, gateway)
     add_dashboard(app)
     bodies = {wire.path: wire.body_type for wire in FORMATS}
-    bodies |= {COUNT_TOKENS_PATH: MessagesExchange.body_type, VERDICT_PATH: Verdict}
+    bodies |= {
+        COUNT_TOKENS_PATH: MessagesExchange.body_type,
+        VERDICT_PATH: Verdict,
+        FEEDBACK_PATH: FeedbackBody,
+    }
     app.openapi = cache(lambda: describe(app, bodies))  # type: ignore[method-assign]
 
     async def refuse(error: GatewayError, scope: Scope, receive: Receive, send: Send) -> None:
@@ -45,7 +52,7 @@ def create_app(gateway: Gateway) -> ASGIApp:
     for kind in (GatewayError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, refusal)  # type: ignore[arg-type]
 
-    access = Access(gateway.settings.server, gateway.client.id)
+    access = Access(lambda: gateway.settings, gateway.client.id)
 
     async def gatekeeper(scope: Scope, receive: Receive, send: Send) -> None:
         # Of two headers with one name the first counts, as it does in FastAPI.

@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsError
@@ -16,16 +16,42 @@ from app.config.settings import MeshSettings, Settings
 from app.config.upstream import Upstream
 from app.config.values import ConfigError
 
+S = TypeVar("S", bound=BaseSettings)
+
 DEFAULT_FILE = Path("config.toml")
 
 
 def load_settings(path: Path | None = None, upstreams: Sequence[str] = (), **server_flags: Any) -> Settings:
+    given = {key: value for key, value in server_flags.items() if value is not None}
+    settings = _layered(Settings, _stored(path), {"server": given} if given else {})
+    try:
+        added = [Upstream(base_url=url) for url in upstreams]
+    except ValidationError as error:
+        raise ConfigError(f"--upstream {explain(error)}") from None
+    return settings.model_copy(update={"upstreams": [*settings.upstreams, *added]})
+
+
+def load_journal_settings(path: Path | None = None) -> JournalSettings:
+    """That section alone, so that reading the journal needs none of the gateway's keys."""
+
+    class JournalAlone(BaseSettings):
+        model_config = Settings.model_config | {"extra": "ignore"}
+        journal: JournalSettings = JournalSettings()
+
+    return _layered(JournalAlone, _stored(path), {}).journal
+
+
+def _stored(path: Path | None) -> dict[str, Any]:
     file = path or DEFAULT_FILE
     stored = _read(file) if path or file.exists() else {}
     _anchor_paths(stored, file.absolute().parent)
+    return stored
+
+
+def _layered(kind: type[S], stored: dict[str, Any], flags: dict[str, Any]) -> S:
     _check_variable_names()
 
-    class Layered(Settings):
+    class Layered(kind):  # type: ignore[valid-type, misc]
         @classmethod
         def settings_customise_sources(
             cls,
@@ -37,19 +63,12 @@ def load_settings(path: Path | None = None, upstreams: Sequence[str] = (), **ser
         ) -> tuple[PydanticBaseSettingsSource, ...]:
             return init_settings, env_settings, InitSettingsSource(settings_cls, stored)
 
-    given = {key: value for key, value in server_flags.items() if value is not None}
-    flags: dict[str, Any] = {"server": given} if given else {}
     try:
-        settings = Layered(**flags)
+        return Layered(**flags)
     except ValidationError as error:
         raise ConfigError(explain(error)) from None
     except SettingsError as error:
         raise ConfigError(f"{error}: a list or table in the environment must be JSON") from None
-    try:
-        added = [Upstream(base_url=url) for url in upstreams]
-    except ValidationError as error:
-        raise ConfigError(f"--upstream {explain(error)}") from None
-    return settings.model_copy(update={"upstreams": [*settings.upstreams, *added]})
 
 
 def _read(path: Path) -> dict[str, Any]:
