@@ -1,4 +1,4 @@
-"""A seeded run of turns against a real gateway process whose workers fail in every way."""
+"""A seeded run of turns against a real gateway process whose workers fail in every way, and often disagree."""
 
 import asyncio
 import contextlib
@@ -17,15 +17,15 @@ from tests.support.scripts import ending, streams
 from tests.support.upstream import Upstream
 
 WORKERS = {"big": 70, "s1": 3, "s2": 3}
-FAIL_RATE, LEAVE_RATE = 0.2, 0.05
+FAIL_RATE, LEAVE_RATE, STRAY_RATE = 0.2, 0.05, 0.3
 # One of these moves 8 to 16 MB, so they are a smaller share of the faults than the others.
 HUGE_SHARE = 0.005
 POLICY = "[mesh]\nstrong_patience = 0.5\nfirst_answer_grace = 0.2\nworker_timeout = 2\ntimeout = 4\n"
 
 
 class FaultRun:
-    def __init__(self, seed, huge_share=HUGE_SHARE):
-        self.seed, self.huge_share = seed, huge_share
+    def __init__(self, seed, huge_share=HUGE_SHARE, strategy="arbiter"):
+        self.seed, self.huge_share, self.strategy = seed, huge_share, strategy
         self.outcomes = Counter()
         self.violations = []
         self.memory_mb = []
@@ -39,11 +39,18 @@ class FaultRun:
             return None
         return chance.choice(list(HUGE_FAULTS if chance.random() < self.huge_share else FAULTS))
 
+    def _text(self, turn, worker):
+        """What a worker says when it does not fail."""
+        chance = random.Random(f"{self.seed} {turn} {worker} says")
+        return f"It is {turn + (chance.choice((1, 2)) if chance.random() < STRAY_RATE else 0)}."
+
     def _script(self, body):
         turn = body.get("seed")  # a probe has none
         if turn is not None and (fault := self._fault(turn, body["model"])):
             return (FAULTS | HUGE_FAULTS)[fault]
-        return streams(0.005, "It is ", 0.005, f"{turn}.", ending())
+        text = self._text(turn or 0, body["model"])
+        # The strong worker ends last, so that the small ones have the chance to pre-empt it.
+        return streams(0.005, text[:6], 0.02 if body["model"] == "big" else 0.005, text[6:], ending())
 
     async def run(self, turns, callers):
         async with self.upstream.listening():
@@ -91,7 +98,12 @@ class FaultRun:
 
     async def _turn(self, client, turn):
         chance = random.Random(f"{self.seed} {turn}")
-        body = {"model": "mesh", "messages": [{"role": "user", "content": "Which turn?"}], "seed": turn}
+        body = {
+            "model": "mesh",
+            "messages": [{"role": "user", "content": "How many turns came before?"}],
+            "seed": turn,
+        }
+        body["mesh"] = {"strategy": self.strategy}
         body["stream"] = chance.random() < 0.5
         leaves = chance.random() < LEAVE_RATE
         try:
@@ -107,19 +119,38 @@ class FaultRun:
         except TimeoutError:
             outcome = "caller left" if leaves else "VIOLATION: no response"
         else:
-            outcome = self._judge(turn, answer)
+            outcome = self._outcome(turn, answer)
         self.outcomes[outcome] += 1
         if outcome.startswith("VIOLATION"):
             self.violations.append((turn, outcome, [self._fault(turn, worker) for worker in WORKERS]))
 
-    def _judge(self, turn, answer):
+    def _outcome(self, turn, answer):
         sound = [worker for worker in WORKERS if self._fault(turn, worker) is None]
         if SECRET in answer.body:
             return "VIOLATION: an upstream's words reached the caller"
         if answer.finish_reason:
-            return "answered" if answer.text == f"It is {turn}." else "VIOLATION: a wrong or partial answer"
+            return self._check_arbitration(turn, answer)
         if answer.streamed and answer.error and WRONG in answer.text:
             return "a live relay broke: error frame"
         if not sound:
             return "every worker failed: error"
         return f"VIOLATION: no answer though one was usable {json.dumps(answer.statuses)}"
+
+    def _check_arbitration(self, turn, answer):
+        """Against what the workers were scripted to say, and not what the gateway says that they said."""
+        mesh, voters = answer.mesh, [name for name, status in answer.statuses.items() if status == "answered"]
+        if any(self._fault(turn, name) for name in voters) or answer.text != self._text(turn, mesh["winner"]):
+            return "VIOLATION: a wrong or partial answer"
+        agrees = {name: self._text(turn, name) == answer.text for name in voters}
+        lost_by_a_vote = "big" in voters and mesh["winner"] != "big"
+        if lost_by_a_vote or (answer.statuses["big"] == "cancelled" and mesh["latency_ms"] < 500):
+            return "VIOLATION: the strong worker was pre-empted"
+        dissent = list(agrees.values()).count(False) / (len(voters) - 1) if len(voters) > 1 else None
+        reported = {
+            worker["name"]: worker["agrees"] for worker in mesh["workers"] if worker["name"] in voters
+        }
+        if (reported, mesh["dissent_ratio"]) != (agrees, dissent):
+            return "VIOLATION: the dissent is wrong"
+        if mesh["degraded"] != ("big" not in voters):
+            return "VIOLATION: degraded is wrong"
+        return "answered"
