@@ -60,6 +60,21 @@ class ReviewRecord(Struct, frozen=True):
     note: str = ""
 
 
+class Trace(Struct, frozen=True):
+    """A turn's place in a distributed trace."""
+
+    id: int
+    span_id: int
+    parent_id: int
+    """The caller's span, or 0."""
+    sampled: bool
+    state: str
+
+    def attempt_span_id(self, number: int) -> int:
+        """Attempts take the ids that follow the turn's own, which is random. No id is 0."""
+        return (self.span_id + number) % (2**64 - 1) + 1
+
+
 class Record(Struct, frozen=True):
     report: Report
     created: float
@@ -80,6 +95,8 @@ class Record(Struct, frozen=True):
     strong_cost: float | None
     """What the strong worker alone would have cost. If it gave no answer: the winner's tokens, its price."""
     first_token_s: float
+    trace: Trace | None = None
+    """None while tracing is off."""
 
     @property
     def status(self) -> int:

@@ -20,6 +20,7 @@ from app.decision.vote import Examiner, unexamined
 from app.engine.mesh import Mesh
 from app.engine.services import Services
 from app.observe.logs import without_words
+from app.observe.spans import headers_for
 from app.upstream.call import Call
 from app.upstream.worker import Worker
 
@@ -49,6 +50,7 @@ class Calls:
         self.examiner = Examiner(
             lambda: request.messages, turn.policy, request.toolbox, request.output_format
         )
+        self.trace = services.start_trace(origin) if services.start_trace else None
         self._services, self._mesh, self._turn = services, mesh, turn
         self._request, self._origin, self._wake = request, origin, wake
         self._clock = asyncio.get_running_loop().time
@@ -131,6 +133,7 @@ class Calls:
             reasoning=attempt.pair is None,
             caller=self._origin.caller.id,
             via=self._origin.via,
+            trace_headers=headers_for(self.trace, turn.attempts.index(attempt)) if self.trace else (),
             patience_s=patience_s,
         )
 

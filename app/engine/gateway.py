@@ -13,6 +13,7 @@ from app.chat.memory import MemoryBudget
 from app.chat.request import Request
 from app.config.explain import explain
 from app.config.settings import Settings
+from app.config.values import ConfigError, is_loopback
 from app.decision.policy import Policy
 from app.engine.gauges import Gauges
 from app.engine.mesh import Mesh
@@ -25,6 +26,7 @@ from app.errors import GatewayError, invalid
 from app.observe.logs import log_turn
 from app.observe.metrics import Metrics
 from app.observe.observers import Observers
+from app.observe.traces import open_tracer
 from app.upstream.client import Client
 
 log = structlog.get_logger()
@@ -47,9 +49,17 @@ class Gateway:
         self.metrics.registry.register(
             Gauges(self.pool, self.board, self.runs, self.memory, self.jobs, self.observers)
         )
+        self._tracer = open_tracer()
+        if self._tracer:
+            self.observers.add("traces", self._tracer.export)
         self.draining = False
         self._services = Services(
-            self.client, self.monitor, self.board.reviews, self.memory, self.observers.publish
+            self.client,
+            self.monitor,
+            self.board.reviews,
+            self.memory,
+            self.observers.publish,
+            self._tracer.start if self._tracer else None,
         )
         self._idle = asyncio.Event()
         self._first_settings = settings
@@ -63,6 +73,8 @@ class Gateway:
     async def running(self) -> AsyncIterator["Gateway"]:
         """Discover the pool, and keep the background work going. Raises `ConfigError`."""
         async with contextlib.AsyncExitStack() as opened:
+            if self._tracer:
+                opened.push_async_callback(self._tracer.close)
             opened.push_async_callback(self.client.close)
             opened.push_async_callback(self.monitor.close)
             opened.push_async_callback(self.jobs.close)
@@ -79,6 +91,8 @@ class Gateway:
             if getattr(given, key) != first:
                 kept.append(f"{section}.{key}")
                 settings = settings.model_copy(update={section: given.model_copy(update={key: first})})
+        if not settings.needs_key and not is_loopback(settings.server.host):
+            raise ConfigError("the gateway is open to other machines until it restarts, so it needs keys")
         await self.pool.reconfigure(settings)
         self.memory.limit_bytes = settings.server.max_memory_mb * 2**20
         self.board.results.ttl_s = settings.server.result_ttl

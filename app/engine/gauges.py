@@ -33,7 +33,7 @@ class Gauges(Collector):
         yield CounterMetricFamily(
             "meshgate_log_lines_dropped", "Log lines that no one took.", logs.lines_dropped()
         )
-        yield _counts("meshgate_job_restarts", "Crashes of background jobs.", "job", self.jobs.restarts)
+        yield _counts("meshgate_job_restarts", "Crashes of background jobs.", "task", self.jobs.restarts)
         yield _counts(
             "meshgate_observer_failures",
             "Records that an observer lost.",

@@ -67,6 +67,7 @@ def record_of(
         strong=turn.by_strength[0].name,
         strong_cost=_cost_of_strong_alone(turn, mesh, result),
         first_token_s=(turn.relayed_at if turn.relayed else now) - turn.started_at,
+        trace=calls.trace,
     )
 
 

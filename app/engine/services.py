@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from app.board.reviews import Reviews
+from app.caller import Origin
 from app.chat.memory import MemoryBudget
 from app.engine.monitor import Monitor
-from app.record import Record
+from app.record import Record, Trace
 from app.upstream.client import Client
 
 
@@ -17,3 +18,4 @@ class Services:
     reviews: Reviews
     memory: MemoryBudget
     publish: Callable[[Record], None]
+    start_trace: Callable[[Origin], Trace] | None

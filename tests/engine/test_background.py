@@ -40,7 +40,7 @@ async def test_a_job_that_crashes_is_logged_and_started_again(start):
         await asyncio.sleep(9)
     assert [at - starts[0] for at in starts] == [0, 1, 2]
     assert [line["job"] for line in logs if line["event"] == "job_crashed"] == ["flaky"] * 2
-    assert 'meshgate_job_restarts_total{job="flaky"} 2' in (await gateway.get("/metrics")).body
+    assert 'meshgate_job_restarts_total{task="flaky"} 2' in (await gateway.get("/metrics")).body
 
 
 async def test_lines_past_the_queues_bound_are_dropped_and_the_rest_arrive_whole(monkeypatch):
@@ -49,7 +49,7 @@ async def test_lines_past_the_queues_bound_are_dropped_and_the_rest_arrive_whole
     queue, lines = log_queue.LogQueue(writer), [f"{number:0999}\n" for number in range(1000)]
     for line in lines:
         queue.write(line)
-    with open(reader) as pipe:  # noqa: ASYNC230 (the writer is a thread)
+    with os.fdopen(reader) as pipe:
         read = [pipe.readline() for _ in range(len(lines) - queue.dropped)]
     os.close(writer)
     assert queue.dropped > 500

@@ -1,4 +1,4 @@
-"""A seeded run of turns against a real gateway process whose workers fail in every way, and often disagree."""
+"""A seeded run of turns against a real gateway process whose workers disagree, and fail in every way."""
 
 import asyncio
 import contextlib
