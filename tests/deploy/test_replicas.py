@@ -1,13 +1,16 @@
 """Two gateway processes on a real Redis."""
 
 import asyncio
+import contextlib
 import signal
 
 import pytest
 from redis.asyncio import Redis
 
-from app.board.shared import SharedBoard
+from app.board.shared import SharedBoard, results
+from app.chat.memory import MemoryBudget
 from app.config.values import ConfigError
+from tests.api.test_board import events_of
 from tests.deploy.rig import ADMIN, ALICE, BOB, RedisServer, free_port, next_event
 from tests.support.gateway import eventually
 from tests.support.scripts import says
@@ -90,7 +93,8 @@ async def test_a_verdict_crosses_and_the_first_one_wins(pair):
         statuses = [ruling.status for ruling in await asyncio.gather(*verdicts)]
         assert sorted(statuses) == [200, 404, 404]
         assert (await asking).text == list(ANSWERS.values())[statuses.index(200)]
-    assert (len(a.logged("verdict")), b.logged("verdict")) == (3, [])
+    await eventually(lambda: len(a.logged("verdict")) == 3)
+    assert b.logged("verdict") == []
 
 
 async def test_a_result_outlives_its_replica_and_a_review_does_not(pair):
@@ -144,6 +148,78 @@ async def test_a_frozen_redis_holds_up_no_chat_and_sharing_resumes(pair, redis):
     assert (await a.result(await crosses(b, a))).status == 200
 
 
+async def test_a_frozen_replicas_reviews_stay_listed_and_a_killed_ones_go(pair, redis):
+    a, b = pair
+    turn_id, asking = await a.pause()
+    async with Redis.from_url(redis.url) as client:
+        await eventually(lambda: client.keys("mesh.reviews.*"))
+    a.process.send_signal(signal.SIGSTOP)
+    queue = (await b.request("/v1/mesh/reviews")).json
+    assert ([paused["id"] for paused in queue["data"]], queue["complete"]) == ([turn_id], False)
+    assert (await b.settle(turn_id, worker="s1")).error["code"] == "replicas_unreachable"
+
+    asking.cancel()
+    a.process.kill()
+    await a.process.wait()
+    assert (await b.request("/v1/mesh/reviews")).json == {"data": [], "complete": True}
+
+
+async def test_a_client_that_watches_redis_is_not_waited_for_and_sees_no_prompt(pair, redis):
+    a, b = pair
+    async with Redis.from_url(redis.url) as client, client.pubsub() as watcher:
+        await watcher.psubscribe("*")
+        await watcher.subscribe("mesh.board.0")
+        stored = await client.get(f"mesh.result.{await crosses(a, b)}")
+        assert (b"Canberra" in stored, b"capital" in stored) == (True, False)
+        assert (await b.request("/v1/mesh/reviews")).json == {"data": [], "complete": True}
+        assert (await b.settle("m-none", reject=True)).status == 404
+
+
+@contextlib.asynccontextmanager
+async def slow_link(url, bytes_per_s):
+    """Yields the URL of a relay to this Redis, which passes on so many bytes a second each way."""
+    port, relays = url.rpartition(":")[2].partition("/")[0], set()
+
+    async def pour(reader, writer):
+        with contextlib.suppress(OSError), contextlib.closing(writer):
+            while data := await reader.read(2**16):
+                await asyncio.sleep(len(data) / bytes_per_s)
+                writer.write(data)
+
+    async def relay(reader, writer):
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
+        relays.add(asyncio.gather(pour(reader, far_writer), pour(far_reader, writer)))
+
+    async with await asyncio.start_server(relay, "127.0.0.1", 0) as server:
+        yield url.replace(f":{port}/", f":{server.sockets[0].getsockname()[1]}/")
+    for each in relays:
+        each.cancel()
+    await asyncio.gather(*relays, return_exceptions=True)
+
+
+async def test_over_a_slow_link_each_result_arrives_or_is_told_as_missed_to_its_key_alone(
+    redis, stack, start, monkeypatch
+):
+    monkeypatch.setattr(results, "OUTBOX_BYTES", 2**20)
+    server = {
+        "api_keys": [ALICE, BOB],
+        "redis_url": await stack.enter_async_context(slow_link(redis.url, 3e6)),
+    }
+    b, a = [await start({"big": says("x" * 200_000)}, server=server) for _ in range(2)]
+    await eventually(lambda: a.gateway.board.shared and b.gateway.board.shared)
+    listening = [asyncio.create_task(b.get("/v1/mesh/events", key)) for key in (ALICE, BOB)]
+    ids = [answer.mesh["id"] for answer in await asyncio.gather(*(a.ask(ALICE) for _ in range(40)))]
+    last = (await a.ask(ALICE)).mesh["id"]
+    await eventually(lambda: b.gateway.board.results.get(last, 0))
+    b.gateway.board.results.close()
+
+    of_alice, of_bob = [events_of(await each) for each in listening]
+    arrived = {event["id"] for event in of_alice if "id" in event}
+    assert arrived < {*ids, last}
+    assert len(arrived) + sum(event.get("missed", 0) for event in of_alice) == 41
+    assert of_bob == []
+
+
 @pytest.mark.looptime
 async def test_a_redis_that_never_answers_adds_no_time_to_a_turn(start, monkeypatch):
     async def connect_for_ever(*_, **__):
@@ -183,5 +259,5 @@ async def test_results_are_found_straight_away_in_a_burst_and_among_foreign_data
 )
 def test_a_bad_url_stops_start_up_without_showing_the_password(url):
     with pytest.raises(ConfigError, match=r"^server\.redis_url") as raised:
-        SharedBoard(30, url)
+        SharedBoard(30, MemoryBudget(2**20), url)
     assert "cret" not in str(raised.value)
