@@ -1,5 +1,6 @@
 """The routes that describe the gateway: its models, its workers' health, probes and metrics."""
 
+import asyncio
 import time
 
 from fastapi import FastAPI, Request, Response
@@ -7,8 +8,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from app.api.formats.base import Json
 from app.api.http import json_response
+from app.caller import Caller
 from app.engine.gateway import Gateway
-from app.engine.pool import Mesh
+from app.engine.mesh import Mesh
 
 
 def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
@@ -19,6 +21,10 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
         # goose reads `meta.n_ctx`, which is llama.cpp's name for it, and ignores the others.
         sizes = {"context_length": context, "meta": {"n_ctx": context} if context else {}}
         return {"id": mesh.name, "object": "model", "created": started, "owned_by": "meshgate", **sizes}
+
+    def runs_gateway(caller: Caller) -> bool:
+        """A gateway with no keys at all serves only the machine that it runs on."""
+        return caller.admin or not (gateway.settings.needs_key or gateway.settings.has_admin)
 
     @app.get("/v1/models")
     async def models() -> Response:
@@ -34,9 +40,22 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
     @app.get("/v1/mesh/status")
     async def status(request: Request) -> Response:
         """Each mesh with its workers' tiers, health and track records."""
-        meshes = [_describe(mesh) for mesh in gateway.pool.meshes.values() if not mesh.direct]
+        caller: Caller = request.state.caller
+        settings = gateway.settings
+        awaited = [
+            {"address": source.address if runs_gateway(caller) else None, "reason": source.fault}
+            for source in gateway.pool.awaited
+        ]
         return json_response(
-            {"admin": request.state.caller.admin, "turns_in_flight": len(gateway.runs), "meshes": meshes}
+            {
+                "admin": caller.admin,
+                "turns_in_flight": len(gateway.runs),
+                "result_ttl": settings.server.result_ttl,
+                "journal": None,
+                "key_names": [key.name for key in settings.keys] if caller.admin else [],
+                "awaited_upstreams": awaited,
+                "meshes": [_describe(mesh) for mesh in gateway.pool.meshes.values() if not mesh.direct],
+            }
         )
 
     @app.get("/healthz")
@@ -58,6 +77,7 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
 
 
 def _describe(mesh: Mesh) -> Json:
+    now = asyncio.get_running_loop().time()
     workers = [
         {
             "name": member.name,
@@ -66,10 +86,17 @@ def _describe(mesh: Mesh) -> Json:
             "params_b": member.params_b,
             "context_length": worker.context_length,
             "up": worker.is_up,
+            "rate_limited": now < worker.health.rests_until,
             "in_flight": worker.in_flight,
             "track_record": mesh.track.scores.get(member.name),
         }
         for member, worker in zip(mesh.lineup.members, mesh.workers.values(), strict=True)
     ]
     policy = mesh.policy.model_dump(exclude={"workers"})
-    return {"name": mesh.name, "gate_armed": mesh.gate_is_armed, "policy": policy, "workers": workers}
+    return {
+        "name": mesh.name,
+        "gate_armed": mesh.gate_is_armed,
+        "judge": next((judge.name for judge in mesh.judges if judge.is_up), None),
+        "policy": policy,
+        "workers": workers,
+    }

@@ -21,8 +21,9 @@ class Dashboard:
     url: str
     gateway: Gateway
     client: httpx.AsyncClient
-    refusals: set = field(default_factory=set)
-    """The error statuses that a test means to cause. Chromium reports each one on the console."""
+    upstream: Upstream
+    expected_errors: set = field(default_factory=set)
+    """The statuses and network errors that a test means to cause. Chromium reports each on the console."""
 
     async def open(self, path="/", state="Live"):
         await self.page.goto(self.url + path)
@@ -43,6 +44,20 @@ class Dashboard:
         await self.page.get_by_role("textbox", name="Prompt").fill(prompt)
         await self.page.keyboard.press("Enter")
 
+    async def open_turn(self, text=None):
+        """Opens the newest card, or the one with this text, and returns it."""
+        card = self.page.locator(".turn", has_text=text).first
+        await card.locator("summary").press("Enter")
+        await card.locator(".story").wait_for()
+        return card
+
+    async def lists(self, answers):
+        """The list has the turns of these responses, in this order."""
+        ids = [answer.headers["x-mesh-id"] for answer in answers]
+        await expect(self.page.locator(".turn")).to_have_count(len(ids))
+        for index, turn_id in enumerate(ids):
+            await expect(self.page.locator(".turn").nth(index)).to_have_attribute("data-id", turn_id)
+
     async def enter_key(self, key):
         await self.page.locator("#key-input").fill(key)
         await self.page.keyboard.press("Enter")
@@ -55,19 +70,19 @@ async def browser():
 
 
 @pytest_asyncio.fixture(loop_scope="module")
-async def dashboard(browser):
+async def dashboard(browser, tmp_path):
     """Starts a gateway and a page. Every test also fails on a console error, which is how Chromium
-    reports a breach of the content security policy, and on a request to another origin."""
+    reports a breach of the content security policy, and on a URL that is foreign or holds a key."""
     problems = []
 
     def watch(board):
         def on_console(message):
-            meant = any(f"status of {status} " in message.text for status in board.refusals)
+            meant = any(str(error) in message.text for error in board.expected_errors)
             if message.type == "error" and not meant:
                 problems.append(message.text)
 
         def on_request(request):
-            if not request.url.startswith(f"{board.url}/") or "?" in request.url:
+            if not request.url.startswith(f"{board.url}/") or "-key" in request.url:
                 problems.append(request.url)
 
         board.page.on("console", on_console)
@@ -76,13 +91,16 @@ async def dashboard(browser):
 
     async with contextlib.AsyncExitStack() as stack:
 
-        async def start(scripts, *, screen=None, **sections):
+        async def start(scripts, *, screen=None, keep_text="never", **sections):
+            sections.setdefault(
+                "journal", {"url": f"sqlite:///{tmp_path}/journal.db", "keep_text": keep_text}
+            )
             enter = stack.enter_async_context
             upstream = await enter(Upstream(scripts).listening())
             url, gateway = await enter(on_socket(settings_for(upstream, **sections)))
             client = await enter(httpx.AsyncClient(base_url=url, timeout=None, trust_env=False))
             context = await enter(await browser.new_context(**screen or {}))
-            board = Dashboard(await context.new_page(), url, gateway, client)
+            board = Dashboard(await context.new_page(), url, gateway, client, upstream)
             watch(board)
             return board
 

@@ -2,44 +2,50 @@
 
 import asyncio
 import sys
+import tempfile
 from pathlib import Path
 
 import httpx
 from playwright.async_api import expect
 
 from tests.dashboard.browser import chromium
-from tests.support.gateway import CHAT, on_socket, settings_for
-from tests.support.scripts import errors, hangs, writes
+from tests.support.gateway import CHAT, SHELL, on_socket, settings_for
+from tests.support.scripts import calls, errors, hangs, writes
 from tests.support.upstream import Upstream
 
 WORKERS = {"qwen3-32b": 32, "llama3.2-3b": 3, "gemma3-4b": 4}
 TIMES = [(0.9, 2.4), (0.15, 0.6), (0.25, 0.9)]
-HELD = "What is the capital of Australia?"
-PAUSED = "An order placed on 3 March can be returned for 30 days. Is a return on 3 April in time?"
+KEY = "only-for-this-scene"
+PRICES = {"qwen3-32b": {"input": 30, "output": 90}}
+HELD = "An order placed on 3 March can be returned for 30 days. What is the last day?"
+CODE = "Write a Python function that gives the last n lines of a text."
+TICKET = "Label this ticket: I was charged twice for my order, please fix it today."
+CLEAN = "The build fails. Clean up and try again."
+_TAIL = "```python\ndef tail(text, n):\n    lines = text.splitlines()\n    return lines[%s]\n```"
+_LABEL = '{"category": "%s", "urgent": %s}'
 # For each question, what each worker says or does.
 TURNS = {
     "What is 12 × 12?": ["144", "144", "144"],
     "Who wrote Middlemarch?": ["George Eliot", "Jane Austen", "George Eliot"],
-    "Which metal has the symbol W?": ["Tungsten", "Tin", "Tungsten"],
-    "What is the largest planet?": ["Jupiter", "Jupiter", "Saturn"],
     "Which port does HTTPS use?": ["443", "443", "443"],
-    "What is the opposite of ascend?": ["Descend", "Climb", "Descend"],
     "Is anyone there?": [errors(500, after=0.4), errors(429, after=0.1), writes(" ", 0.2, 0.5)],
-    "How many bits are in a kibibyte?": ["A kibibyte has 8192 bits.", "8192", "8000"],
+    CODE: [_TAIL % "-n:", _TAIL % "-n:", _TAIL % ":n"],
+    TICKET: [_LABEL % ("billing", "true"), _LABEL % ("refund", "true"), _LABEL % ("billing", "true")],
+    "How many bits are in a kibibyte?": ["A kibibyte has 8192 bits.", "8192", "8192"],
     "Which port does PostgreSQL use?": [hangs(), "PostgreSQL listens on port 5432.", "Port 5432."],
-    HELD: [
-        "The capital of Australia is Canberra.",
-        "The capital of Australia is Sydney.",
-        "Sydney is the capital of Australia.",
-    ],
-    PAUSED: [
-        "No. March has 31 days, so the 30 days end on 2 April.",
-        "Yes, 3 April is one month after the order.",
-        "Yes. The return is within 30 days.",
-    ],
+    HELD: [f"The last day is {day} April." for day in (2, 3, 3)],
+    CLEAN: [calls(("shell", {"command": f"rm -rf {path}"})) for path in ("build/cache", "build/", "build/")],
 }
+AGENT_STEP = [
+    {"role": "user", "content": CLEAN},
+    {
+        "role": "assistant",
+        "tool_calls": [{"function": {"name": "shell", "arguments": '{"command": "make"}'}}],
+    },
+    {"role": "tool", "content": "error: stale lock in build/cache\nmake: *** [all] Error 1"},
+]
 SCREENS = {
-    "light": {"viewport": {"width": 1280, "height": 840}, "device_scale_factor": 1.4},
+    "light": {"viewport": {"width": 1280, "height": 900}, "device_scale_factor": 1.4},
     "dark": {"viewport": {"width": 1280, "height": 900}, "color_scheme": "dark"},
     "phone": {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True},
 }
@@ -47,7 +53,7 @@ SCREENS = {
 
 def worker(index):
     def script(body):
-        reply = TURNS[body["messages"][0]["content"]][index]
+        reply = TURNS.get(body["messages"][0]["content"], ["OK"] * 3)[index]
         return writes(reply, *TIMES[index]) if isinstance(reply, str) else reply
 
     return script
@@ -58,8 +64,9 @@ async def photograph(url, client, pages, folder):
         for screen, page in pages.items():
             await page.screenshot(path=folder / f"{scene}-{screen}.png", full_page=screen == "phone")
 
-    def ask(question, model="mesh"):
-        return client.post(CHAT, json={"model": model, "messages": [{"role": "user", "content": question}]})
+    def ask(question, **body):
+        messages = [{"role": "user", "content": question}]
+        return client.post(CHAT, json={"model": "mesh", "messages": messages} | body)
 
     for page in pages.values():
         await page.goto(url)
@@ -67,19 +74,26 @@ async def photograph(url, client, pages, folder):
     await shoot("empty")
 
     *earlier, expired, held, _ = TURNS
-    await asyncio.gather(*map(ask, earlier))
-    await ask(expired)
-    await ask(held)
-    for page in pages.values():
-        await expect(page.locator(".turn")).to_have_count(len(TURNS) - 1)
-        await expect(page.locator("#spread")).to_contain_text(f"Last {len(TURNS) - 1} turns")
-        await expect(page.locator("#in-flight")).to_have_text("0 turns in flight")
-        await page.get_by_text("Compare answers").first.click()
-    await shoot("turns")
+    answers = [*await asyncio.gather(*map(ask, earlier)), await ask(expired), await ask(held)]
+    for answer in answers[:3]:
+        path = f"/v1/mesh/turns/{answer.headers['x-mesh-id']}/feedback"
+        right = [worker["name"] for worker in answer.json()["mesh"]["workers"] if worker["agrees"]]
+        await client.post(path, json={"right": right}, headers={"authorization": f"Bearer {KEY}"})
+    for scene, question in {"turns": HELD, "code": CODE, "fields": TICKET}.items():
+        for page in pages.values():
+            await expect(page.locator(".turn")).to_have_count(len(answers))
+            await expect(page.locator("#in-flight")).to_have_text("0 turns in flight")
+            await page.locator(".turn").evaluate_all(
+                "(cards) => cards.forEach((card) => (card.open = false))"
+            )
+            await page.locator("summary", has_text=question).click()
+            await page.locator(".turn[open] .story").scroll_into_view_if_needed()
+        await shoot(scene)
 
-    paused = asyncio.create_task(ask(PAUSED, "careful"))
+    paused = asyncio.create_task(ask(CLEAN, model="careful", messages=AGENT_STEP, tools=[SHELL]))
     for page in pages.values():
-        await page.locator(".review").wait_for()
+        await page.get_by_role("button", name="Reject all").click(trial=True)
+        await page.evaluate("scrollTo(0, 0)")
     await shoot("review")
     for page in pages.values():
         await page.get_by_role("button", name="Reject all").click()
@@ -87,13 +101,17 @@ async def photograph(url, client, pages, folder):
     paused.cancel()
 
 
-async def main(folder):
+async def main(folder, scratch):
     async with Upstream({name: worker(index) for index, name in enumerate(WORKERS)}).listening() as upstream:
         settings = settings_for(
             upstream,
-            {name: {"params_b": size, "context_length": 32768} for name, size in WORKERS.items()},
-            server={"admin_keys": ["only-for-this-scene"]},
-            mesh={"strong_patience": 5},
+            {
+                name: {"params_b": size, "context_length": 32768, "price": PRICES.get(name)}
+                for name, size in WORKERS.items()
+            },
+            server={"admin_keys": [KEY]},
+            journal={"url": f"sqlite:///{scratch}/journal.db", "keep_text": "all"},
+            mesh={"strong_patience": 5, "judge": "off"},
             meshes={"careful": {"safety_critical": True, "review_timeout": 300}},
         )
         async with (
@@ -106,4 +124,5 @@ async def main(folder):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1])))
+    with tempfile.TemporaryDirectory() as scratch:
+        asyncio.run(main(Path(sys.argv[1]), scratch))

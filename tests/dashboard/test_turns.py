@@ -1,27 +1,29 @@
-"""What the page shows of turns, and how it behaves under a busy or broken stream."""
+"""What the page shows of turns, and how it behaves under a flood or a broken connection."""
 
-import json
+import asyncio
 
 import pytest
 from msgspec import structs
 from playwright.async_api import expect
 
+from tests.deploy.rig import free_port
 from tests.support.gateway import AFTER_TOOL, SHELL
-from tests.support.scripts import calls, errors, hangs, says, writes
+from tests.support.scripts import RESET, calls, errors, hangs, says, streams, writes
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 HELD = {"big": writes("Canberra", 0.2, 0.5), "s1": says("Sydney"), "s2": says("It is Sydney.")}
 ALONE = {"big": says("Canberra")}
+NO_JOURNAL = {"url": "off"}
 
 
-async def announce(board, ids):
-    """Posts copies of one real result at a stroke, faster than any reader could take them."""
+async def flood(board, turns):
+    """Posts copies of one real result at a stroke, as m-0, m-1 and so on."""
     turn_id = (await board.ask()).headers["x-mesh-id"]
     result = await board.gateway.board.result(turn_id)
-    for new_id in ids:
-        copy = structs.replace(result, json=result.json.replace(turn_id.encode(), new_id.encode()))
-        board.gateway.board.results.announce(copy)
+    for new_id in (f"m-{n}" for n in range(turns)):
+        copy = structs.replace(result, id=new_id, json=result.json.replace(turn_id.encode(), new_id.encode()))
+        board.gateway.board.results.add(copy, asyncio.get_running_loop().time())
 
 
 async def test_a_prompt_shows_its_timeline_with_the_hold_and_the_winner(dashboard):
@@ -60,35 +62,59 @@ async def test_each_way_to_decide_has_its_own_sentence(dashboard):
         ({"mesh": {"strategy": "weighted"}}, "it is the mean of the workers' numbers"),
         ({"mesh": {"strategy": "confidence"}}, "was the most confident"),
         ({"mesh": {"strategy": "first_done"}}, "was the first with a usable answer"),
-        ({"mesh": {"synthesis": "always", "wait_for_all": True}}, "big wrote one answer from them"),
+        ({"mesh": {"synthesis": "always", "wait_for_all": True}}, "big wrote it from the workers"),
         ({"messages": AFTER_TOOL}, "strongest healthy worker alone, here big"),
         ({"model": "big3"}, "the caller asked big3 by name, with no vote"),
     ]
     for body, _ in cases:
         await board.ask(**body)
+    await expect(board.page.locator(".turn")).to_have_count(len(cases))
+    await board.page.locator(".turn").evaluate_all("(cards) => cards.forEach((card) => (card.open = true))")
     await expect(board.page.locator(".why")).to_contain_text([sentence for _, sentence in reversed(cases)])
 
     weighted = board.page.locator(".turn", has_text="Weighted mean")
-    await weighted.get_by_text("Compare answers").press("Enter")
-    await expect(weighted.locator(".text")).to_have_text(["20", "10", "10", "40"])
+    await expect(weighted.locator(".answer .text")).to_have_text(["20", "10", "10", "40"])
+    await expect(weighted).not_to_contain_text("Winner")
 
 
-async def test_an_expired_gate_and_a_tool_call_are_shown_as_such(dashboard):
-    call = calls(("shell", {"command": "ls"}))
-    board = await dashboard({"big": hangs(), "s1": call, "s2": call})
+async def test_a_tool_call_that_the_gate_let_through_shows_no_hold(dashboard):
+    command = ("shell", {"command": "ls"})
+    board = await dashboard({"big": hangs(), "s1": calls(command), "s2": calls(command, after=0.2)})
     await board.open()
-    await board.ask(tools=[SHELL], mesh={"tool_turns": "strong", "strong_patience": 0.5, "quorum": 2})
-    await board.shows(".turn h3", 'shell({"command": "ls"})')
-    await expect(board.page.locator(".why")).to_contain_text("both voters agreed")
-    await expect(board.page.locator(".lane").first).to_contain_text("Cancelled")
+    await board.ask(tools=[SHELL])
+    card = await board.open_turn()
+    await board.shows(".reply .said", 'shell({"command": "ls"})')
+    await expect(card.locator(".why")).to_contain_text("both voters agreed")
+    await expect(card.locator(".lane .fate")).to_contain_text(["Cancelled", "Winner", "Agrees"])
+    await expect(card).not_to_contain_text("held", ignore_case=True)
+
+
+async def test_a_degraded_turn_says_so(dashboard):
+    board = await dashboard({"big": hangs(), "s1": says("Sydney"), "s2": says("Sydney")})
+    await board.open()
+    await board.ask(mesh={"strong_patience": 0.5})
+    card = await board.open_turn()
+    await expect(card.locator(".chip").first).to_have_text("Degraded")
+    await expect(card.locator(".why")).to_contain_text("then gave up on the strong one")
+    await expect(card.locator(".remark")).to_contain_text("no big worker backs this one")
+
+
+async def test_a_broken_relay_and_a_refusal_give_their_own_reasons(dashboard):
+    board = await dashboard({"big": streams("The capital", 0.3, RESET), "s1": says("A"), "s2": says("B")})
+    await board.open()
+    await board.ask(stream=True)
+    await board.shows(".reply .said", "The turn failed because the reply that was being streamed broke off.")
+    board.upstream.scripts["s1"] = errors(400, "top_k must be positive")
+    await board.ask(model="s1")
+    await expect(await board.open_turn("Refused")).to_contain_text("top_k must be positive")
 
 
 async def test_a_failed_turn_says_what_each_worker_did(dashboard):
     board = await dashboard({"big": errors(500), "s1": says("")})
-    board.refusals = {502}
+    board.expected_errors = {502}
     await board.open()
     await board.send("Anyone?")
-    await board.shows(".why", "Nothing shipped because no worker gave a whole, usable answer.")
+    await board.shows(".why", "Nothing shipped because no worker gave a usable answer.")
     await board.shows(".lane .said", ["server error", "empty reply"])
     await expect(board.page.locator("#try-note")).to_contain_text("No worker gave a usable answer")
 
@@ -107,16 +133,20 @@ async def test_cancelling_a_prompt_ends_its_turn(dashboard):
     await board.send("Anyone?")
     await board.shows("#in-flight", "1 turn in flight")
     await board.page.get_by_role("button", name="Cancel").click()
-    await board.shows(".why", "Nothing shipped because the caller left.")
+    await board.shows(".reply .said", "Nothing shipped because the caller left.")
     await board.shows("#try-note", "Cancelled.")
 
 
-async def test_a_flood_keeps_the_newest_turns_and_reports_those_missed(dashboard):
-    board = await dashboard(ALONE)
+async def test_a_flood_keeps_the_newest_turns_and_says_for_a_while_that_some_are_left_out(dashboard):
+    board = await dashboard(ALONE, journal=NO_JOURNAL)
+    await board.page.clock.install()
     await board.open()
-    await announce(board, [f"m-{n}" for n in range(3000)])
-    await board.shows(".turn .facts code", [f"m-{n}" for n in range(2999, 2969, -1)])
-    await expect(board.page.locator("#feed-gaps")).to_contain_text("this page fell behind")
+    await flood(board, 3000)
+    await expect(board.page.locator(".turn").first).to_have_attribute("data-id", "m-2999")
+    await expect(board.page.locator(".turn")).to_have_count(100)
+    await expect(board.page.locator("#feed-notice")).to_contain_text("some are left out")
+    await board.page.clock.fast_forward(10_000)
+    await board.shows("#feed-notice", "")
 
 
 async def test_the_list_stands_still_while_it_is_read_or_paused(dashboard):
@@ -124,10 +154,9 @@ async def test_the_list_stands_still_while_it_is_read_or_paused(dashboard):
     await board.open()
     page = board.page
     await board.ask()
-    await page.get_by_text("Show answer").press("Enter")
-    await board.shows(".answer .text", "Canberra")
+    await board.open_turn()
     place = await page.locator(".answer").bounding_box()
-    await announce(board, ["m-a", "m-b"])
+    await flood(board, 2)
     await board.shows("#feed-new", "Show 3 new turns")
     assert await page.locator(".answer").bounding_box() == place
     await page.locator("#feed-new").press("Enter")
@@ -140,32 +169,25 @@ async def test_the_list_stands_still_while_it_is_read_or_paused(dashboard):
     await expect(page.locator(".turn")).to_have_count(5)
 
 
-async def test_the_stream_comes_back_by_itself(dashboard):
+async def test_after_an_outage_its_notices_clear_and_its_turns_are_shown(dashboard):
     board = await dashboard(ALONE)
+    board.expected_errors = {"ERR_INTERNET_DISCONNECTED"}
     await board.open()
-    board.gateway.board.results.close()
-    await board.shows("#feed-gaps", "Turns decided while disconnected are not shown.")
-    await board.shows("#connection", "Live")
-    await board.ask()
-    await board.shows(".turn h3", "Canberra")
+    await board.page.context.set_offline(True)
+    await board.shows("#connection", "Reconnecting…")
+    await board.shows("#reviews-count", "Not known while the page is not connected.")
+    await board.send("Anyone?")
+    await board.shows("#try-note", "The gateway cannot be reached.")
+    meanwhile = await board.ask()
+    await board.page.context.set_offline(False)
+    await board.shows("#try-note", "The gateway is back. Send the prompt again.")
+    await board.lists([meanwhile])
 
 
-async def test_events_are_read_alike_wherever_the_stream_is_cut(dashboard):
-    board = await dashboard(ALONE)
+async def test_an_upstream_that_is_down_at_start_is_listed(dashboard):
+    board = await dashboard(ALONE, upstreams=[{"base_url": f"http://127.0.0.1:{free_port()}/v1"}])
     await board.open()
-    turn = {"text": "one\u2028data: two\n\n"}
-    stream = (
-        f': hi\n\nevent: missed\ndata: {{"missed":2}}\n\ndata: {json.dumps(turn, ensure_ascii=False)}\n\n'
-    )
-    readings = await board.page.evaluate(
-        """async (stream) => {
-          const { eventParser } = await import("./static/js/sse.js");
-          return [...stream].map((_, at) => [stream.slice(0, at), stream.slice(at)].flatMap(eventParser()));
-        }""",
-        stream,
-    )
-    events = [{"name": "missed", "data": {"missed": 2}}, {"name": "turn", "data": turn}]
-    assert readings == [events] * len(stream)
+    await expect(board.page.locator(".awaited")).to_contain_text("unreachable")
 
 
 async def test_it_works_under_a_path_prefix(dashboard):

@@ -18,13 +18,13 @@ export class ApiError extends Error {
   }
 }
 
-/** A GET, or with `body` a POST. Resolves to a good response and throws `ApiError` for anything else. */
-export async function request(path, { body, signal, key = storedKey.get() } = {}) {
+/** By default a GET, or with `body` a POST. Resolves to a good response and throws `ApiError` for anything else. */
+export async function request(path, { body, method = body ? "POST" : "GET", signal, key = storedKey.get() } = {}) {
   const headers = {
     ...(key && { authorization: `Bearer ${key}` }),
     ...(body && { "content-type": "application/json" }),
   };
-  const options = { method: body ? "POST" : "GET", body: JSON.stringify(body), cache: "no-store" };
+  const options = { method, body: JSON.stringify(body), cache: "no-store" };
   const response = await fetch(`v1/${path}`, { ...options, headers, signal }).catch(() => {
     throw new ApiError(0);
   });

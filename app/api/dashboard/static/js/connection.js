@@ -1,72 +1,48 @@
-// Keeps the page fed: one event stream and two polls, each of which comes back by itself after a failure.
+// Keeps the page fed by polling. An event stream would hold one of the six connections that a browser allows to
+// a host, so six tabs would leave none for a review or a verdict.
 
 import { json, request } from "./api.js";
-import { eventParser } from "./sse.js";
 
-// Guesses: quick enough to feel live, and a trifle for the gateway.
-const STATUS_EVERY_MS = 2000;
-const REVIEWS_EVERY_MS = 1000;
-const RETRY_MS = 1000;
-// The gateway sends a keep-alive every 10 s, so three missing mean that the line is dead.
-const SILENCE_MS = 30_000;
+// Guesses: quick enough to feel live and a trifle for the gateway; and far longer than a healthy poll takes.
+const POLL_EVERY_MS = 1000;
+const GIVE_UP_MS = 8000;
 // The Date header counts whole seconds and lags by up to one, so a smaller difference is not a wrong clock.
 const CLOCK_SLACK_MS = 3000;
 
 /**
- * `on` has `status`, `reviews`, `turn`, `missed`, `live`, `lost` and `locked`.
- * Returns a function that disconnects. A refused key does so too.
+ * `on.update` gets `{ status, results, reviews }` after each poll, and `on.lost` is called when one fails.
+ * `on.locked` is called when the key is refused, which ends the polling. Returns a function that ends it too.
  */
 export function connect(on) {
   const session = new AbortController();
+  let since = 0;
 
-  async function repeat(job, pauseMs, failed) {
-    while (!session.signal.aborted) {
-      const silence = new AbortController();
-      let timer;
-      const heard = () => {
-        clearTimeout(timer);
-        timer = setTimeout(() => silence.abort(), SILENCE_MS);
-      };
-      try {
-        heard();
-        await job(AbortSignal.any([session.signal, silence.signal]), heard);
-      } catch (error) {
-        if (session.signal.aborted) return;
-        if (error.status === 401) {
-          session.abort();
-          return on.locked();
-        }
-        failed?.(error);
-      } finally {
-        clearTimeout(timer);
-      }
-      await new Promise((resume) => setTimeout(resume, pauseMs));
-    }
+  async function poll() {
+    const signal = AbortSignal.any([session.signal, AbortSignal.timeout(GIVE_UP_MS)]);
+    const [status, results, reviews] = await Promise.all([
+      json("mesh/status", { signal }),
+      json(`mesh/results?since=${since}`, { signal }),
+      readReviews(signal),
+    ]);
+    since = results.next_since;
+    return { status, results, reviews };
   }
 
-  async function readEvents(signal, heard) {
-    const response = await request("mesh/events", { signal });
-    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    const parse = eventParser();
-    on.live();
-    for (let part = await reader.read(); !part.done; part = await reader.read()) {
-      heard();
-      for (const { name, data } of parse(part.value)) {
-        if (name === "turn") on.turn(data);
-        if (name === "missed") on.missed(data.missed);
-      }
-    }
-    on.lost();
+  async function repeat() {
+    const update = await poll().catch((error) => ({ error }));
+    if (session.signal.aborted) return;
+    if (update.error?.status === 401) return on.locked();
+    setTimeout(repeat, POLL_EVERY_MS);
+    if (update.error) on.lost();
+    else on.update(update);
   }
 
-  async function readReviews(signal) {
-    const response = await request("mesh/reviews", { signal });
-    const aheadMs = Date.parse(response.headers.get("date")) - Date.now();
-    on.reviews((await response.json()).data, Math.abs(aheadMs) > CLOCK_SLACK_MS ? aheadMs : 0);
-  }
-
-  repeat(readEvents, RETRY_MS, on.lost);
-  repeat(readReviews, REVIEWS_EVERY_MS);
-  repeat(async (signal) => on.status(await json("mesh/status", { signal })), STATUS_EVERY_MS);
+  repeat();
   return () => session.abort();
+}
+
+async function readReviews(signal) {
+  const response = await request("mesh/reviews", { signal });
+  const aheadMs = Date.parse(response.headers.get("date")) - Date.now();
+  return { ...(await response.json()), gatewayAheadMs: Math.abs(aheadMs) > CLOCK_SLACK_MS ? aheadMs : 0 };
 }

@@ -7,7 +7,7 @@ export function el(kind, ...children) {
   const [tag, ...classes] = kind.split(".");
   const node = document.createElement(tag);
   node.classList.add(...classes);
-  node.append(...children.flat().filter((child) => child || child === 0));
+  for (const child of children.flat(2)) if (child || child === 0) node.append(child);
   return node;
 }
 
@@ -23,30 +23,38 @@ export function spanning(node, from, to) {
   return node;
 }
 
+/** A bar that is filled to `share`, with `words` beside it. */
+export const meter = (share, words) => el("div.record", el("div.meter", spanning(el("span"), 0, share)), words);
+
 /** Unchanged text is left alone, which keeps a selection and stops a live region from repeating itself. */
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
-/** Keeps the choice, and leaves an open list alone, unless the names have changed. */
-export function setOptions(select, names) {
-  if (JSON.stringify([...select.options].map((option) => option.value)) === JSON.stringify(names)) return;
+/**
+ * Keeps the choice, and leaves an open list alone, unless the names have changed.
+ * With `allLabel`, the first option has that label and an empty value.
+ */
+export function setOptions(select, names, allLabel) {
+  const values = allLabel ? ["", ...names] : names;
+  if (JSON.stringify([...select.options].map((option) => option.value)) === JSON.stringify(values)) return;
   const chosen = select.value;
-  select.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
+  select.replaceChildren(...values.map((value) => new Option(value || allLabel, value, false, value === chosen)));
 }
 
-/** Runs `draw` soon after a call, and at most once in `everyMs` however many calls there are. */
-export function throttled(draw, everyMs) {
-  let due = false;
-  let drawnAt = -Infinity;
-  return () => {
-    if (due) return;
-    due = true;
-    const run = () => {
-      due = false;
-      drawnAt = performance.now();
-      draw();
-    };
-    setTimeout(run, Math.max(0, drawnAt + everyMs - performance.now()));
-  };
+export function button(kind, words, onClick) {
+  const made = Object.assign(el(kind, words), { type: "button" });
+  made.addEventListener("click", onClick);
+  return made;
+}
+
+/** A box of text from outside. It takes focus, so that a long one can be scrolled from the keyboard. */
+export const scrollBox = (kind, ...children) => Object.assign(el(kind, ...children), { tabIndex: 0, dir: "auto" });
+
+/** A paragraph whose changes a screen reader announces. */
+export const liveNote = () => Object.assign(el("p.note"), { role: "status" });
+
+export function say(note, words, { bad = false } = {}) {
+  setText(note, words);
+  note.classList.toggle("bad", bad);
 }

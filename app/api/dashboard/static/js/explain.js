@@ -1,6 +1,7 @@
 // A turn's record in plain words.
 
-import { count, duration } from "./format.js";
+import { count, duration, listed } from "./format.js";
+import { failed, rewritten, voters } from "./record.js";
 
 const DECISIONS = {
   consensus: "Consensus",
@@ -11,6 +12,7 @@ const DECISIONS = {
   confidence: "Most confident",
   weighted: "Weighted mean",
   first_done: "First done",
+  merged: "Merged fields",
   review: "Reviewed",
 };
 
@@ -27,36 +29,39 @@ const FAULTS = {
   broken_off: "reply broke off",
   oversized: "reply too large",
   empty: "empty reply",
+  bad_format: "not in the format asked for",
 };
 
-const FAILURES = {
-  400: "the request was refused",
-  422: "the workers disagreed and no reviewer picked an answer",
-  429: "every worker was rate limited",
-  499: "the caller left",
-  502: "no worker gave a whole, usable answer",
-  503: "the vote lacked its quorum",
+// For each cause of a turn that ships nothing: its label, and the end of "Nothing shipped because".
+const CAUSES = {
+  overflow: ["Too long", "the prompt was too long"],
+  refused: ["Refused", "no worker would take the request"],
+  throttled: ["Rate limited", "every worker was rate limited"],
+  no_answer: ["No answer", "no worker gave a usable answer"],
+  no_quorum: ["No quorum", "the vote lacked its quorum"],
+  relay_broke: ["Broke off", "the reply that was being streamed broke off"],
+  unreviewed: ["Not reviewed", "the turn needed a person's verdict and got none"],
+  rejected: ["Rejected", "a reviewer rejected every answer"],
+  caller_left: ["Caller left", "the caller left"],
 };
 
-export const failed = (turn) => turn.status !== 200;
+/** How long the gate held the small workers' answers. Under a millisecond it held nothing. */
+export function heldMs(turn) {
+  const ms = turn.held_ms ? turn.held_ms[1] - turn.held_ms[0] : 0;
+  return ms < 1 ? 0 : ms;
+}
 
-export const heldMs = (turn) => (turn.held_ms ? turn.held_ms[1] - turn.held_ms[0] : 0);
+export const faultWords = (fault) => FAULTS[fault] ?? fault.replaceAll("_", " ");
 
 export function outcome(turn) {
-  if (failed(turn)) return `Failed ${turn.status}`;
+  if (failed(turn)) return `${CAUSES[turn.error?.cause]?.[0] ?? "Failed"} · ${turn.status}`;
   return turn.strategy === "direct" ? "Direct" : (DECISIONS[turn.decision] ?? turn.decision);
 }
 
 /** What became of a worker: a sign, words, and a tone for the stylesheet. */
 export function fate(turn, worker) {
-  if (worker.name === turn.winner) return { glyph: "★", words: "Winner", tone: "winner" };
-  if (worker.status === "answered") {
-    // With nothing shipped there is nothing to agree with.
-    if (failed(turn)) return { glyph: "●", words: "Answered", tone: "plain" };
-    if (worker.agrees) return { glyph: "✓", words: "Agrees", tone: "good" };
-    return { glyph: "≠", words: "Differs", tone: "differs" };
-  }
-  const detail = FAULTS[worker.reason] ?? worker.reason?.replaceAll("_", " ");
+  if (worker.status === "answered") return voterFate(turn, worker);
+  const detail = worker.reason && faultWords(worker.reason);
   if (worker.status === "cancelled") return { glyph: "–", words: "Cancelled", tone: "idle" };
   if (worker.status === "skipped") {
     return { glyph: "–", words: "Skipped", tone: "idle", detail: detail ?? "not needed" };
@@ -65,35 +70,61 @@ export function fate(turn, worker) {
   return { glyph: "✕", words, tone: "bad", detail };
 }
 
-/** One sentence on why this answer shipped, or why none did. */
-export function why(turn) {
-  if (failed(turn)) return `Nothing shipped because ${failure(turn)}.`;
-  return `Shipped because ${[reason(turn), gateClause(turn)].filter(Boolean).join("; ")}.`;
+function voterFate(turn, worker) {
+  // With nothing shipped there is nothing to agree with.
+  if (failed(turn)) return { glyph: "●", words: "Answered", tone: "plain" };
+  if (worker.name === turn.winner && !rewritten(turn)) return { glyph: "★", words: "Winner", tone: "winner" };
+  if (worker.agrees === null) return { glyph: "?", words: "Unsure", tone: "unsure" };
+  if (worker.agrees) return { glyph: "✓", words: "Agrees", tone: "good" };
+  return { glyph: "≠", words: "Differs", tone: "differs" };
 }
 
-function failure(turn) {
-  const overflowed = turn.status === 400 && turn.workers.some((worker) => worker.reason === "no_room");
-  return overflowed ? "the prompt was too long" : (FAILURES[turn.status] ?? "the turn failed");
+/** One sentence on why this answer shipped, or why none did. */
+export function why(turn) {
+  if (!failed(turn)) return `Shipped because ${[reason(turn), gateClause(turn)].filter(Boolean).join("; ")}.`;
+  const lead = turn.error?.cause === "relay_broke" ? "The turn failed" : "Nothing shipped";
+  return `${lead} because ${CAUSES[turn.error?.cause]?.[1] ?? `of an error (${turn.error?.code})`}.`;
+}
+
+/** Further sentences, each on something that happened in this turn. */
+export function remarks(turn) {
+  const unsure = voters(turn).filter((worker) => worker.agrees === null);
+  const teller = turn.judge ? `neither the rules nor the judge, ${turn.judge},` : "the rules";
+  const { reviewer, note } = turn.review ?? {};
+  return [
+    turn.status === 400 && turn.error?.message,
+    turn.degraded && "Degraded: the strong worker gave no answer that counted, and no big worker backs this one.",
+    turn.agreement === "judge" && `The judge${turn.judge ? `, ${turn.judge},` : ""} settled which answers agree.`,
+    turn.agreement === "unsure" &&
+      unsure.length > 0 &&
+      `Unsure: ${teller} could ${turn.judge ? "" : "not "}tell whether ${listed(unsure.map(({ name }) => name))} ` +
+        "gave the same answer.",
+    turn.second_looks > 0 && `The most trusted worker was asked again ${count(turn.second_looks, "time")}.`,
+    turn.decision === "synthesis" && "Agreement is with the best draft.",
+    (reviewer || note) && `Reviewed${reviewer ? ` by ${reviewer}` : ""}${note ? `: “${note}”` : "."}`,
+  ].filter(Boolean);
 }
 
 function reason(turn) {
-  const { winner, agent_count: voters } = turn;
-  const backers = turn.workers.filter((worker) => worker.agrees).length;
+  const { winner, agent_count: votes } = turn;
+  const backers = voters(turn).filter((worker) => worker.agrees).length;
+  const opponents = voters(turn).filter((worker) => worker.agrees === false).length;
   if (turn.strategy === "direct") return `the caller asked ${winner} by name, with no vote`;
   switch (turn.decision) {
     case "consensus":
-      if (backers === voters) return voters === 2 ? "both voters agreed" : `all ${voters} voters agreed`;
-      return `it won the vote, backed by ${backers} of ${voters} voters`;
+      if (backers === votes) return votes === 2 ? "both voters agreed" : `all ${votes} voters agreed`;
+      return `it won the vote, backed by ${backers} of ${votes} voters`;
     case "strong":
-      return voters > backers
-        ? `the strong worker outranks the ${count(voters - backers, "voter")} against it`
-        : "the strong worker gave it and no voter opposed it";
+      if (opponents) return `the strong worker outranks the ${count(opponents, "voter")} against it`;
+      return backers < votes ? "the strong worker gave it" : "the strong worker gave it and no voter opposed it";
     case "best_available":
-      return voters > 1
+      return votes > 1
         ? `no answer won the vote and that of ${winner} was the best in hand`
         : `${winner} gave the only usable answer in time`;
+    case "merged":
+      return "each of its fields has the most votes";
     case "synthesis":
-      return `the drafts differed and ${winner} wrote one answer from them`;
+      return `${winner} wrote it from the workers' drafts`;
     case "reducer":
       return `a tool result goes to the strongest healthy worker alone, here ${winner}`;
     case "confidence":
@@ -111,14 +142,14 @@ function reason(turn) {
 
 function gateClause(turn) {
   if (turn.decision === "review") return null;
-  const held = turn.held_ms && `the gate held the small workers for ${duration(heldMs(turn))}`;
+  const held = heldMs(turn) && `the gate held the small workers for ${duration(heldMs(turn))}`;
   switch (turn.gate) {
     case "strong_answered":
       return held && `${held} until ${turn.decision === "strong" ? "it" : "the strong one"} answered`;
     case "strong_failed":
       return held ? `${held} until the strong one failed` : "the strong worker gave no usable answer";
     case "expired":
-      return held ? `${held}, then gave up on the strong one` : "the gate had already expired";
+      return held ? `${held}, then gave up on the strong one` : "the strong worker had run past its patience";
     case "bypassed":
       return "the gate did not wait for the strong worker";
     default:

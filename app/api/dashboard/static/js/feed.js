@@ -1,70 +1,127 @@
-// The list of live turns. It keeps the newest few, and stands still while someone reads it.
+// The list of turns: new ones arrive on top, older ones are paged in below. It stands still while someone reads it.
 
-import { byId, setText, throttled } from "./dom.js";
+import { byId, say, setText } from "./dom.js";
+import { createFilters, matches } from "./filters.js";
 import { count } from "./format.js";
+import { livePage, page, storage, wholeTurn } from "./history.js";
 import { turnCard } from "./turn.js";
 
-// Guesses: as many cards as anyone scrolls through, and as often as the eye can follow.
-const MAX_CARDS = 30;
-const DRAW_EVERY_MS = 500;
-// Also a guess: a pointer that moved over the list this recently is about to click.
+// Guesses: as many cards as anyone scrolls through, and long enough to read a notice.
+const MAX_CARDS = 100;
+const NOTICE_MS = 10_000;
+// Also a guess: a pointer or finger that was on the list this recently is about to click.
 const POINTER_REST_MS = 2000;
 
-export function createFeed() {
-  const [list, pauseButton, newButton] = ["feed", "feed-pause", "feed-new"].map(byId);
+/** `onUnfiltered(turns)` gets each page that no filter has narrowed. */
+export function createFeed(onUnfiltered) {
+  const [list, pauseButton, newButton, olderButton, notice] = ["", "-pause", "-new", "-older", "-notice"].map(
+    (suffix) => byId(`feed${suffix}`),
+  );
+  const filters = createFilters(reload);
+  /** The id of a turn that is on top because it was linked to or asked here, and not for its age. */
+  let featuredId = null;
   let waiting = [];
   let unshown = 0;
   let paused = false;
   let pointedAt = -Infinity;
-  let featuredId = null;
-  const gaps = { missed: 0, outages: 0 };
+  let latestLoad = 0;
+  let noticeTimer;
+  /** Some turns were not seen live, so the list has a gap that the journal may fill. */
+  let hasGap = false;
+
+  const cardOf = (id) => [...list.children].find((card) => card.dataset.id === id);
 
   function isInUse() {
     const selection = getSelection();
-    const scrolledIn = list.firstChild && list.getBoundingClientRect().top < 0;
     return (
-      scrolledIn ||
+      (list.firstChild && list.getBoundingClientRect().top < 0) ||
       performance.now() - pointedAt < POINTER_REST_MS ||
-      list.querySelector(":focus-visible") ||
+      list.querySelector(":focus-visible, .turn[open]") ||
       (!selection.isCollapsed && list.contains(selection.anchorNode))
     );
   }
 
+  function tell(words) {
+    say(notice, words);
+    clearTimeout(noticeTimer);
+    noticeTimer = setTimeout(() => say(notice, ""), NOTICE_MS);
+  }
+
+  function showWhetherEmpty() {
+    byId("feed-empty").hidden = list.children.length > 0 || filters.areSet();
+    byId("feed-no-match").hidden = list.children.length > 0 || !filters.areSet();
+  }
+
+  async function load(after) {
+    const thisLoad = ++latestLoad;
+    const { turns, hasMore } = await page(filters.current(), after).catch((error) => {
+      tell(`History cannot be read. ${error.message}`);
+      hasGap = !after;
+      return after ? { turns: [], hasMore: true } : livePage(filters.current());
+    });
+    if (thisLoad !== latestLoad) return;
+    if (!after) {
+      list.replaceChildren();
+      waiting = waiting.filter((turn) => !turns.some(({ id }) => id === turn.id));
+      [unshown, featuredId, newButton.hidden] = [waiting.length, null, true];
+    }
+    list.append(...turns.filter((turn) => !cardOf(turn.id)).map((turn) => turnCard(turn)));
+    olderButton.hidden = !hasMore;
+    showWhetherEmpty();
+    if (!filters.areSet()) onUnfiltered(turns);
+  }
+
+  function reload() {
+    [waiting, hasGap] = [[], false];
+    return load();
+  }
+
   function prepend(cards) {
+    const room = Math.max(MAX_CARDS, list.children.length);
     list.prepend(...cards);
-    while (list.children.length > MAX_CARDS) list.lastChild.remove();
-    byId("feed-empty").hidden = list.children.length > 0;
+    if (list.children.length > room) olderButton.hidden = false;
+    while (list.children.length > room) list.lastChild.remove();
+    showWhetherEmpty();
   }
 
   function showWaiting() {
+    if (hasGap) return reload();
     prepend(waiting.reverse().map((turn) => turnCard(turn)));
-    [waiting, unshown] = [[], 0];
-    newButton.hidden = true;
+    [waiting, unshown, newButton.hidden] = [[], 0, true];
   }
-
-  const draw = throttled(() => {
-    if (!waiting.length) return;
-    if (!paused && !isInUse() && !list.querySelector("details[open]")) return showWaiting();
-    setText(newButton, `Show ${count(unshown, "new turn")}`);
-    newButton.hidden = false;
-    draw(); // to notice when the reading ends
-  }, DRAW_EVERY_MS);
 
   function catchUp() {
-    for (const details of list.querySelectorAll("details[open]")) details.open = false;
-    showWaiting();
+    for (const card of list.querySelectorAll(".turn[open]")) card.open = false;
     if (list.getBoundingClientRect().top < 0) byId("turns").scrollIntoView();
+    return showWaiting();
   }
 
-  function showGaps() {
-    const notes = [
-      gaps.missed && `Missed ${count(gaps.missed, "turn")}: this page fell behind.`,
-      gaps.outages && "Turns decided while disconnected are not shown.",
-    ];
-    setText(byId("feed-gaps"), notes.filter(Boolean).join(" "));
+  /** Puts a turn on top, opened, whatever the filters say. */
+  async function feature(turn) {
+    await catchUp();
+    featuredId = turn.id;
+    waiting = waiting.filter(({ id }) => id !== turn.id);
+    cardOf(turn.id)?.remove();
+    prepend([turnCard(turn, { open: true })]);
   }
 
-  list.addEventListener("pointermove", () => (pointedAt = performance.now()));
+  async function followLink() {
+    const id = new URLSearchParams(location.hash.slice(1)).get("turn");
+    if (!id) return;
+    try {
+      await feature(await wholeTurn(id));
+      list.firstChild.scrollIntoView({ block: "nearest" });
+    } catch (error) {
+      const unknown = "The linked turn is not known: it is no longer kept, or is another key's.";
+      tell(error.status === 404 ? unknown : error.message);
+    }
+  }
+
+  for (const use of ["pointermove", "pointerdown"]) list.addEventListener(use, () => (pointedAt = performance.now()));
+  addEventListener("hashchange", followLink);
+  olderButton.addEventListener("click", () => {
+    load([...list.children].findLast((card) => card.dataset.id !== featuredId)?.dataset.id);
+  });
   newButton.addEventListener("click", () => {
     catchUp();
     byId("turns-title").focus({ preventScroll: true });
@@ -76,18 +133,27 @@ export function createFeed() {
   });
 
   return {
-    add(turn) {
-      if (turn.id === featuredId) return;
-      if (waiting.push({ ...turn, seenAt: new Date() }) > MAX_CARDS) waiting.shift();
-      unshown += 1;
-      draw();
+    feature,
+    offerFilters: filters.offer,
+    start: () => reload().then(followLink),
+    /** Takes the new turns of one poll, oldest first. Called with none, it notices that a reading has ended. */
+    add(turns) {
+      for (const turn of turns.filter((each) => matches(filters.current(), each))) {
+        const shown = cardOf(turn.id);
+        if (shown && !shown.open) shown.replaceWith(turnCard(turn));
+        if (shown || waiting.some(({ id }) => id === turn.id)) continue;
+        unshown += 1;
+        if (waiting.push(turn) > MAX_CARDS) hasGap = Boolean(waiting.shift());
+      }
+      if (!unshown && !hasGap) return;
+      if (!paused && !isInUse()) return showWaiting();
+      setText(newButton, unshown ? `Show ${count(unshown, "new turn")}` : "Refresh");
+      newButton.hidden = false;
     },
-    /** Puts a turn asked from this page on top, opened. Its event may come before or after this call. */
-    feature(turn) {
-      featuredId = turn.id;
-      catchUp();
-      [...list.children].find((card) => card.dataset.id === turn.id)?.remove();
-      prepend([turnCard({ ...turn, seenAt: new Date() }, { open: true })]);
+    /** `words` say why some turns may not have been seen live. */
+    noteGap(words) {
+      if (storage.keepText) hasGap = true;
+      else tell(words);
     },
     /** Makes a change higher up the page without moving a list that is in use. */
     keepingPlace(change) {
@@ -95,14 +161,6 @@ export function createFeed() {
       const before = isInUse() ? top() : null;
       change();
       if (before !== null && top() !== before) scrollBy(0, top() - before);
-    },
-    noteMissed(turns) {
-      gaps.missed += turns;
-      showGaps();
-    },
-    noteOutage() {
-      gaps.outages += 1;
-      showGaps();
     },
   };
 }

@@ -1,4 +1,4 @@
-// Numbers and messages as people read them.
+// Numbers, times and names as people read them.
 
 export const percent = (ratio) => `${Math.round(ratio * 100)}%`;
 
@@ -16,8 +16,17 @@ export function countdown(ms) {
   return `${minutes}:${String(seconds % 60).padStart(2, "0")}`;
 }
 
-/** A chat message in the form that the gateway gives its excerpts. */
-export function textOf(message) {
-  const calls = (message.tool_calls ?? []).map((call) => `${call.function.name}(${call.function.arguments})`);
-  return [message.content || message.refusal, ...calls].filter(Boolean).join("\n");
+export function dollars(cost) {
+  // One turn often costs a fraction of a cent.
+  const digits = cost < 0.1 ? { maximumSignificantDigits: 2 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+  return `$${cost.toLocaleString("en", digits)}`;
 }
+
+/** The time of day, with the date unless it is today's. */
+export function moment(unixSeconds) {
+  const date = new Date(unixSeconds * 1000);
+  const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
+  return date.toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+}
+
+export const listed = (names) => new Intl.ListFormat("en-GB").format(names);

@@ -4,12 +4,21 @@ import { json, storedKey } from "./api.js";
 import { byId, setText } from "./dom.js";
 
 const PURPOSES = {
-  access: ["API key", "A key from api_keys shows its own turns. One from admin_keys shows everyone's."],
-  admin: ["Admin key", "Only a key from the gateway's admin_keys can give a verdict."],
+  access: ["API key", "A key shows its own turns. An admin key shows everyone's."],
+  admin: ["Admin key", "Only an admin key can give a verdict, or reset what a mesh has learnt."],
 };
 
-/** Returns `ask(purpose)`, which resolves to whether a key was given, once `onKey()` has put it to use. */
-export function createKeyDialog(onKey) {
+/** Starts the page afresh, so that nothing which the last key showed can stay, or arrive late. */
+export function forgetKey() {
+  storedKey.forget();
+  location.reload();
+}
+
+/**
+ * Returns `ask(purpose)`, which resolves to whether a key was given. An admin key may see all that the page
+ * already shows, so it only calls `onAdminKey()`. Any other key starts the page afresh.
+ */
+export function createKeyDialog(onAdminKey) {
   const [dialog, input, problem] = ["key-dialog", "key-input", "key-error"].map(byId);
   let needsAdmin = false;
 
@@ -38,10 +47,7 @@ export function createKeyDialog(onKey) {
   });
   dialog.addEventListener("close", () => (input.value = ""));
   byId("key-close").addEventListener("click", () => dialog.close());
-  byId("key-forget").addEventListener("click", () => {
-    storedKey.forget();
-    location.reload(); // so that what the key showed goes with it
-  });
+  byId("key-forget").addEventListener("click", forgetKey);
 
   return async (purpose) => {
     const [title, reason] = PURPOSES[purpose];
@@ -54,7 +60,8 @@ export function createKeyDialog(onKey) {
     dialog.showModal();
     await new Promise((closed) => dialog.addEventListener("close", closed, { once: true }));
     const accepted = dialog.returnValue === "accepted";
-    if (accepted) await onKey();
+    if (accepted && needsAdmin) onAdminKey();
+    else if (accepted) location.reload();
     return accepted;
   };
 }

@@ -5,7 +5,9 @@ import { connect } from "./connection.js";
 import { byId, setText } from "./dom.js";
 import { createFeed } from "./feed.js";
 import { count } from "./format.js";
-import { createKeyDialog } from "./key.js";
+import { remember, storage } from "./history.js";
+import { createKeyDialog, forgetKey } from "./key.js";
+import { createLearning } from "./learning.js";
 import { createPrompt } from "./prompt.js";
 import { createQueue } from "./queue.js";
 import { createSpread } from "./spread.js";
@@ -15,55 +17,66 @@ const STATES = { live: "Live", lost: "Reconnecting…", locked: "Key needed" };
 
 let state = null;
 let admin = false;
+let hasShownAnything = false;
 let disconnect = null;
-let onNextState = null;
 
 const askForKey = createKeyDialog(reconnect);
-const feed = createFeed();
 const addToSpread = createSpread();
-const showWorkers = createWorkers();
-const offerMeshes = createPrompt(feed.feature);
-const showReviews = createQueue(async () => admin || askForKey("admin"));
+const feed = createFeed(addToSpread);
+const queue = createQueue(async () => admin || askForKey("admin"));
+const showWorkers = createWorkers(createLearning(() => askForKey("admin")));
+const offerMeshes = createPrompt((turn) => {
+  addToSpread([turn]);
+  return feed.feature(turn);
+});
 
 function setState(next) {
-  if (state === "live" && next === "lost") feed.noteOutage();
   document.body.dataset.connection = state = next;
   setText(byId("connection"), STATES[state]);
-  onNextState?.();
+  if (state !== "live") queue.showUnknown();
 }
 
-function setAdmin(isAdmin) {
-  admin = isAdmin;
+function showStatus(status) {
+  const meshNames = status.meshes.map(({ name }) => name);
+  admin = status.admin;
+  Object.assign(storage, { keepText: status.journal?.keep_text ?? null, resultTtlS: status.result_ttl });
   setText(byId("key-button"), admin ? "Admin key" : storedKey.get() ? "Change key" : "Add key");
+  setText(byId("in-flight"), `${count(status.turns_in_flight, "turn")} in flight`);
+  byId("journal-off").hidden = Boolean(status.journal);
+  showWorkers(status);
+  offerMeshes(meshNames);
+  feed.offerFilters(meshNames, status.key_names);
 }
 
-/** Resolves once the event stream is open or has failed, so that a verdict's turn is not missed. */
+function showResults({ data, has_more: hasMore }, isFirst) {
+  const turns = data.reverse().map(remember).filter(Boolean);
+  addToSpread(turns);
+  if (isFirst) return feed.start();
+  if (state === "lost") feed.noteGap("Turns from while the page was disconnected may be missing.");
+  if (hasMore) feed.noteGap("Turns are coming faster than the page reads them, so some are left out.");
+  feed.add(turns);
+}
+
 function reconnect() {
+  let isFirst = true;
   disconnect?.();
-  setAdmin(false);
   disconnect = connect({
-    live: () => setState("live"),
+    update({ status, results, reviews }) {
+      showStatus(status);
+      showResults(results, isFirst);
+      // Only one of the two lists can stay in place, and a tap on the wrong review does more harm.
+      if (queue.hasOpenCardOnScreen()) queue.update(reviews);
+      else feed.keepingPlace(() => queue.update(reviews));
+      setState("live");
+      [isFirst, hasShownAnything] = [false, true];
+    },
     lost: () => setState("lost"),
     locked() {
-      storedKey.forget();
-      setAdmin(false);
+      if (storedKey.get() || hasShownAnything) return forgetKey();
       setState("locked");
       askForKey("access");
     },
-    status(status) {
-      setAdmin(status.admin);
-      setText(byId("in-flight"), `${count(status.turns_in_flight, "turn")} in flight`);
-      showWorkers(status.meshes);
-      offerMeshes(status.meshes);
-    },
-    turn(turn) {
-      feed.add(turn);
-      addToSpread(turn);
-    },
-    missed: feed.noteMissed,
-    reviews: (paused, aheadMs) => feed.keepingPlace(() => showReviews(paused, aheadMs)),
   });
-  return new Promise((resolve) => (onNextState = resolve));
 }
 
 byId("key-button").addEventListener("click", () => {

@@ -1,17 +1,15 @@
 // The box that sends a prompt to a chosen mesh.
 
 import { json } from "./api.js";
-import { byId, setOptions, setText } from "./dom.js";
+import { byId, say, setOptions } from "./dom.js";
+import { duration } from "./format.js";
+import { remember, wholeTurn } from "./history.js";
 
 /** `show(turn)` gets each finished turn. Returns the function that updates the meshes on offer. */
 export function createPrompt(show) {
-  const [form, prompt, mesh, send, cancel] = ["try", "prompt", "try-mesh", "send", "cancel"].map(byId);
+  const [form, prompt, mesh, send, cancel, note] = ["try", "prompt", "try-mesh", "send", "cancel", "try-note"].map(byId);
   let asking = null;
-
-  function say(words, { bad = false } = {}) {
-    setText(byId("try-note"), words);
-    byId("try-note").classList.toggle("bad", bad);
-  }
+  let wasUnreachable = false;
 
   function setAsking(controller) {
     asking = controller;
@@ -23,26 +21,28 @@ export function createPrompt(show) {
 
   async function ask(model, question) {
     const { signal } = asking;
-    const body = { model, messages: [{ role: "user", content: question }] };
-    say(`Asking ${model}…`);
+    const messages = [{ role: "user", content: question }];
+    say(note, `Asking ${model}…`);
     let reply;
-    let status = 200;
     try {
-      reply = await json("chat/completions", { body, signal });
-      say("");
+      reply = await json("chat/completions", { body: { model, messages }, signal });
+      // An emptied note would move the reviews below it, perhaps just as one is tapped.
+      say(note, `Answered in ${duration(reply.mesh.latency_ms)}.`);
     } catch (error) {
-      say(signal.aborted ? "Cancelled." : error.message, { bad: !signal.aborted });
-      [reply, status] = [error.body, error.status];
+      say(note, signal.aborted ? "Cancelled." : error.message, { bad: !signal.aborted });
+      [reply, wasUnreachable] = [error.body, error.status === 0 && !signal.aborted];
     }
     if (!reply?.mesh) return;
-    // Only the board has the other workers' texts, and with a short `result_ttl` it may have dropped them.
-    const posted = await json(`mesh/results/${reply.mesh.id}`, { signal }).catch(() => ({ excerpts: {} }));
-    show({ ...reply.mesh, model, status, output: reply.choices?.[0].message, ...posted, question });
+    // With a very short `result_ttl` the board may have dropped the turn already.
+    const result = await json(`mesh/results/${reply.mesh.id}`).catch(() => null);
+    if (result) remember({ ...result, conversation: messages });
+    await wholeTurn(reply.mesh.id).then(show, () => {});
   }
 
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     if (asking) return;
+    wasUnreachable = false;
     setAsking(new AbortController());
     ask(mesh.value, prompt.value).finally(() => setAsking(null));
   });
@@ -54,5 +54,9 @@ export function createPrompt(show) {
   // The second click of a double click on Send lands here.
   cancel.addEventListener("click", (event) => event.detail < 2 && asking.abort());
 
-  return (meshes) => setOptions(mesh, meshes.map(({ name }) => name));
+  return (names) => {
+    setOptions(mesh, names);
+    if (wasUnreachable) say(note, "The gateway is back. Send the prompt again.");
+    wasUnreachable = false;
+  };
 }

@@ -1,18 +1,21 @@
-// The review queue. Cards keep their places, so that a click never lands on another turn's button.
+// The review queue. No card moves by itself while any is open, so a tap never lands on another turn's button.
 
 import { json } from "./api.js";
 import { byId, setText } from "./dom.js";
 import { count } from "./format.js";
+import { fromReview } from "./record.js";
 import { reviewCard } from "./review.js";
 
-// Guesses: enough to work through at once, and long enough to read what became of a turn.
-const MAX_CARDS = 10;
+// Guesses: enough to work through at once; as many with closed ones as a page bears; and time to read an outcome.
+const MAX_OPEN = 10;
+const MAX_CARDS = 50;
 const LINGER_MS = 4000;
 
-/** `becomeAdmin()` resolves to whether the page has an admin key. Returns the function that updates it. */
+/** `becomeAdmin()` resolves to whether the page has an admin key. */
 export function createQueue(becomeAdmin) {
-  const list = byId("review-list");
+  const [list, clearButton, heading] = ["review-list", "reviews-clear", "reviews-title"].map(byId);
   const cards = new Map();
+  const openCards = () => [...cards.values()].filter((card) => card.isOpen());
 
   async function submit(id, verdict) {
     if (!(await becomeAdmin())) return false;
@@ -20,39 +23,53 @@ export function createQueue(becomeAdmin) {
     return true;
   }
 
-  function remove(id) {
-    const { node } = cards.get(id);
-    if (node.contains(document.activeElement)) byId("reviews-title").focus({ preventScroll: true });
-    node.remove();
-    cards.delete(id);
+  function clearClosed() {
+    for (const [id, card] of cards) {
+      if (card.isOpen()) continue;
+      if (card.node.contains(document.activeElement)) heading.focus({ preventScroll: true });
+      card.node.remove();
+      cards.delete(id);
+    }
+    clearButton.disabled = true;
   }
 
-  return (paused, gatewayAheadMs) => {
+  clearButton.addEventListener("click", () => {
+    clearClosed();
+    heading.focus({ preventScroll: true });
+    for (const card of cards.values()) card.pauseButtons();
+  });
+
+  function update({ data: paused, complete, gatewayAheadMs }) {
     const waiting = new Set(paused.map((turn) => turn.id));
+    // A turn that is missing from an incomplete list may still wait at a replica that is out of reach.
+    for (const [id, card] of cards) if (complete && !waiting.has(id)) card.leftQueue();
     // On a touch screen `:hover` stays on whatever was last touched.
     const pointedAt = matchMedia("(hover: hover)").matches && list.matches(":hover");
-    for (const [id, card] of cards) {
-      if (waiting.has(id)) continue;
-      card.leftQueue();
-      if (card.endedForMs() > LINGER_MS && !pointedAt) remove(id);
-    }
+    if (!pointedAt && [...cards.values()].every((card) => card.closedForMs() > LINGER_MS)) clearClosed();
 
-    const shownCount = () => [...cards.keys()].filter((id) => waiting.has(id)).length;
     const unshown = paused.filter((turn) => !cards.has(turn.id)).sort((a, b) => a.expires_at - b.expires_at);
-    // Closed cards that stay under a resting pointer count too, or they would pile up without bound.
-    const room = Math.min(MAX_CARDS - shownCount(), 2 * MAX_CARDS - cards.size);
+    const room = Math.min(MAX_OPEN - openCards().length, MAX_CARDS - cards.size);
     for (const turn of unshown.slice(0, Math.max(0, room))) {
-      cards.set(turn.id, reviewCard(turn, (verdict) => submit(turn.id, verdict)));
+      cards.set(turn.id, reviewCard(fromReview(turn), (verdict) => submit(turn.id, verdict)));
       list.append(cards.get(turn.id).node);
     }
     for (const card of cards.values()) card.showTimeLeft(Date.now() + gatewayAheadMs);
 
-    setText(byId("reviews-count"), summary(paused.length, shownCount()));
+    clearButton.disabled = openCards().length === cards.size;
+    const shown = paused.filter((turn) => cards.has(turn.id)).length;
+    setText(byId("reviews-count"), summary(paused.length, shown, complete));
     document.title = paused.length ? `(${paused.length}) meshgate` : "meshgate";
+  }
+
+  return {
+    update,
+    showUnknown: () => setText(byId("reviews-count"), "Not known while the page is not connected."),
+    hasOpenCardOnScreen: () => openCards().some((card) => card.node.getBoundingClientRect().bottom > 0),
   };
 }
 
-function summary(waiting, shown) {
+function summary(waiting, shown, complete) {
+  if (!complete) return `${count(waiting, "turn")} known to wait. Not every replica can be reached.`;
   if (!waiting) return "None waiting. Safety-critical turns pause here when their workers disagree.";
   return `${count(waiting, "turn")} waiting for a verdict${shown < waiting ? `, ${shown} shown` : ""}`;
 }

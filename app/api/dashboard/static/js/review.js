@@ -1,71 +1,89 @@
-// The card of one paused turn: the question, each whole answer, the time left and the verdict's buttons.
+// The card of one paused turn: the conversation, each whole answer, the time left and the verdict's buttons.
 
-import { el, setText } from "./dom.js";
-import { countdown, textOf } from "./format.js";
-import { answer, dissentChip } from "./turn.js";
+import { answers, disputedFields } from "./answers.js";
+import { chips } from "./chips.js";
+import { conversation } from "./conversation.js";
+import { button, el, liveNote, say, setText } from "./dom.js";
+import { remarks } from "./explain.js";
+import { countdown } from "./format.js";
+
+// A guess: a tap this soon after a card appears or moves was meant for what stood there before.
+const SETTLE_MS = 700;
+// The gateway's limit.
+const NOTE_CHARS = 2000;
 
 /** `submit(verdict)` resolves to whether the verdict was given, and throws if the gateway refused it. */
 export function reviewCard(turn, submit) {
   const clock = Object.assign(el("span.chip.gate"), { role: "timer" });
-  const note = Object.assign(el("p.note"), { role: "status", tabIndex: -1 });
+  const note = Object.assign(el("input"), { placeholder: "A note to keep with the verdict", maxLength: NOTE_CHARS });
+  const problem = liveNote();
+  const outcome = Object.assign(el("p.outcome"), { role: "status", tabIndex: -1 });
   let sending = false;
-  let endedAt = null;
+  let closedAt = null;
+  const isOpen = () => closedAt === null;
 
-  function end(words) {
-    if (endedAt !== null) return;
-    endedAt = performance.now();
-    setText(note, words);
+  function setDisabled(disabled) {
+    for (const control of node.querySelectorAll("button, input")) control.disabled = disabled;
+  }
+
+  function pauseButtons() {
+    setDisabled(true);
+    setTimeout(() => setDisabled(!isOpen()), SETTLE_MS);
+  }
+
+  function close(words) {
+    if (!isOpen()) return;
+    closedAt = performance.now();
+    setText(outcome, words);
     setText(clock, "Closed");
-    if (node.contains(document.activeElement)) note.focus({ preventScroll: true });
-    for (const button of node.querySelectorAll("button")) button.disabled = true;
-    node.classList.add("ended");
+    if (node.contains(document.activeElement)) outcome.focus({ preventScroll: true });
+    setDisabled(true);
+    node.classList.add("closed");
   }
 
   async function give(verdict, done) {
     if (sending) return;
     sending = true;
     try {
-      if (await submit(verdict)) end(done);
+      if (await submit({ ...verdict, note: note.value.trim() || undefined })) close(done);
     } catch (error) {
-      if (error.status === 404) end(error.message);
-      else setText(note, error.message);
+      if (error.status === 404) close(error.message);
+      else say(problem, error.message, { bad: true });
     } finally {
       sending = false;
     }
   }
 
-  function button(kind, words, verdict, done) {
-    const made = el(kind, words);
-    made.addEventListener("click", () => give(verdict, done));
-    return made;
+  function pickButton({ name }) {
+    const pick = () => give({ worker: name }, `Shipped the answer of ${name}.`);
+    return Object.assign(button("button", "Ship this answer", pick), { ariaLabel: `Ship this answer, by ${name}` });
   }
 
-  const answers = turn.workers
-    .filter((worker) => worker.message)
-    .map(({ name, tier, message }) => {
-      const pick = button("button", "Ship this answer", { worker: name }, `Shipped the answer of ${name}.`);
-      pick.ariaLabel = `Ship this answer, by ${name}`;
-      return answer(name, el("span.tier", tier), textOf(message), pick);
-    });
-  const reject = button("button.danger", "Reject all", { reject: true }, "Rejected: nothing was shipped.");
-  const question = Object.assign(el("div.text.question", turn.question), { tabIndex: 0, dir: "auto" });
+  note.ariaLabel = note.placeholder;
+  const reject = button("button.danger", "Reject all", () => give({ reject: true }, "Rejected: nothing was shipped."));
+  const heading = el("h3", "Paused turn · ", el("bdi", turn.model));
   const node = el(
     "article.card.review",
-    el("header", el("h3", "Paused turn · ", el("bdi", turn.model)), dissentChip(turn), clock),
-    question,
-    el("div.answers", answers),
-    el("footer", reject, note, el("p.facts", el("code", turn.id))),
+    el("header", heading, clock, el("div.chips", chips({ ...turn, p_correct: null }))),
+    conversation(turn.conversation),
+    remarks(turn).map((remark) => el("p.remark", remark)),
+    disputedFields(turn),
+    answers(turn, (worker) => el("span.tier", worker.tier), pickButton),
+    el("footer", el("div.verdict", note, reject, el("p.facts", el("code", turn.id)), problem), outcome),
   );
+  pauseButtons();
 
   return {
     node,
-    endedForMs: () => (endedAt === null ? 0 : performance.now() - endedAt),
+    isOpen,
+    pauseButtons,
+    closedForMs: () => (isOpen() ? 0 : performance.now() - closedAt),
     showTimeLeft(gatewayNowMs) {
-      if (endedAt === null) setText(clock, `${countdown(turn.expires_at * 1000 - gatewayNowMs)} left`);
+      if (isOpen()) setText(clock, `${countdown(turn.expires_at * 1000 - gatewayNowMs)} left`);
     },
     leftQueue() {
       // A poll can show the effect of this page's own verdict before the reply to it comes.
-      if (!sending) end("No longer waiting: it was decided elsewhere, timed out, or its caller left.");
+      if (!sending) close("No longer waiting: it was decided elsewhere, timed out, or its caller left.");
     },
   };
 }

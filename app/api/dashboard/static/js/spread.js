@@ -1,24 +1,26 @@
 // The spread of dissent over the latest turns that this page has seen.
 
-import { byId, el, spanning, throttled } from "./dom.js";
-import { failed } from "./explain.js";
-import { count, percent } from "./format.js";
+import { byId, el, spanning } from "./dom.js";
+import { count, dollars, percent } from "./format.js";
+import { failed } from "./record.js";
 
-// Guesses: enough turns for a steady shape, and as often as figures can be read.
+// A guess: enough turns for a steady shape.
 const WINDOW_TURNS = 1000;
-const DRAW_EVERY_MS = 1000;
 // No dissent has a bin of its own, and the rest are quarters.
 const BINS = ["0%", "≤25%", "≤50%", "≤75%", "≤100%"];
 
-/** Returns the function that takes in one turn. */
+/** Returns the function that takes in turns. One that comes twice counts once. */
 export function createSpread() {
-  const turns = [];
-  const draw = throttled(() => byId("spread").replaceChildren(...panel(turns)), DRAW_EVERY_MS);
-  byId("spread").append(...panel(turns));
-  return (turn) => {
-    const kept = { ratio: turn.dissent_ratio, flagged: turn.needs_review, held: turn.held_ms !== null };
-    if (turns.push({ ...kept, failed: failed(turn) }) > WINDOW_TURNS) turns.shift();
-    draw();
+  const known = new Map();
+  byId("spread").append(...panel([]));
+  return (turns) => {
+    if (!turns.length) return;
+    for (const turn of turns) {
+      const { dissent_ratio: ratio, needs_review: flagged, degraded, cost } = turn;
+      known.set(turn.id, { ratio, flagged, degraded, cost, failed: failed(turn) });
+      if (known.size > WINDOW_TURNS) known.delete(known.keys().next().value);
+    }
+    byId("spread").replaceChildren(...panel([...known.values()]));
   };
 }
 
@@ -36,10 +38,12 @@ function panel(turns) {
     el("div", el("dt.quiet", label), el("dd", percent(turns.filter((t) => t[trait]).length / turns.length)));
   const unvoted = turns.length - ratios.length;
   const remark = unvoted ? `, ${unvoted} with no dissent figure` : "";
+  const cost = turns.reduce((sum, turn) => sum + turn.cost, 0);
+  const bound = turns.some((turn) => turn.cost === null) ? "at least " : "";
   return [
     meaning,
     el("ol.histogram", columns),
-    el("dl.shares", share("Flagged", "flagged"), share("Gate held", "held"), share("Failed", "failed")),
-    el("p.quiet", `Last ${count(turns.length, "turn")}${remark}.`),
+    el("dl.shares", share("Flagged", "flagged"), share("Degraded", "degraded"), share("Failed", "failed")),
+    el("p.quiet", `Of ${count(turns.length, "turn")}${remark}.`, cost > 0 && ` They cost ${bound}${dollars(cost)}.`),
   ];
 }

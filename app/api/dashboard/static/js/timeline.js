@@ -9,12 +9,12 @@ export function timeline(turn) {
   // A reviewer's minutes would squeeze the workers' seconds to nothing, so only a synthesis extends the axis.
   const endMs = turn.decision === "synthesis" ? turn.latency_ms : votedMs;
   const place = (node, fromMs, toMs) => spanning(node, fromMs / (endMs || 1), toMs / (endMs || 1));
-  const track = (...bars) => el("div.track", turn.held_ms && place(el("span.band"), ...turn.held_ms), bars);
+  const track = (...bars) => el("div.track", heldMs(turn) > 0 && place(el("span.band"), ...turn.held_ms), bars);
 
   const rows = turn.workers.map((worker) => {
     const { tone } = fate(turn, worker);
     const took = worker.latency_ms === null ? "" : duration(worker.latency_ms);
-    const label = [titled(el("bdi.name", worker.name), worker.name), el("span.tier", worker.tier)];
+    const label = [el("bdi.name", worker.name), " ", el("span.tier", worker.tier)];
     const lane = titled(track(...bars(worker, place)), moments(worker));
     return row(tone, label, lane, took, verdict(turn, worker));
   });
@@ -22,7 +22,7 @@ export function timeline(turn) {
     const bar = place(el("span.bar.writing"), votedMs, endMs);
     rows.push(row("winner", "Synthesis", track(bar), duration(endMs), el("bdi.said", `by ${turn.winner}`)));
   }
-  if (turn.held_ms) rows.push(gateRow(turn, track(place(el("span.bracket"), ...turn.held_ms))));
+  if (heldMs(turn)) rows.push(gateRow(turn, track(place(el("span.bracket"), ...turn.held_ms))));
   return Object.assign(el("ul.timeline", rows), { ariaLabel: "Timeline" });
 }
 

@@ -1,67 +1,85 @@
-// The card of one finished turn, and the parts of it that a paused turn shares.
+// The card of one finished turn: two lines in the list, which open into the whole story.
 
+import { answers, disputedFields } from "./answers.js";
+import { chips } from "./chips.js";
+import { conversation } from "./conversation.js";
 import { el, sign, titled } from "./dom.js";
-import { failed, outcome, why } from "./explain.js";
-import { count, duration, percent, textOf } from "./format.js";
+import { fate, outcome, remarks, why } from "./explain.js";
+import { createFeedback } from "./feedback.js";
+import { count, dollars, duration, moment } from "./format.js";
+import { storage, wholeTurn } from "./history.js";
+import { failed, rewritten, voters } from "./record.js";
 import { badge, timeline } from "./timeline.js";
 
-// More than fits the one line that it is shown on.
+// More than fits the one line that each is shown on.
 const HEADLINE_CHARS = 200;
+const MAX_SIGNS = 12;
 
-/** `turn` is a record with `seenAt`, and with `question` if it was asked from this page. */
 export function turnCard(turn, { open = false } = {}) {
-  const shipped = turn.output ? textOf(turn.output) : "";
-  const headline = (turn.question ?? shipped).slice(0, HEADLINE_CHARS) || "No answer";
-  const kind = el(`span.chip.${failed(turn) ? "bad" : "winner"}`, outcome(turn));
-  const card = el(
-    "article.card.turn",
-    el("header", kind, el("h3", el("bdi", headline)), dissentChip(turn)),
-    el("p.why", why(turn)),
-    timeline(turn),
-    el("footer", answersOnDemand(turn, shipped, open), facts(turn)),
-  );
+  const card = el("details.card.turn", summary(turn));
+  const link = `#${new URLSearchParams({ turn: turn.id })}`;
   card.dataset.id = turn.id;
+  // Most cards are never opened, so the rest is fetched and laid out only when one is.
+  const fill = async () => card.append(story(await wholeTurn(turn.id).catch(() => turn), link));
+  card.addEventListener("toggle", fill, { once: true });
+  card.addEventListener("toggle", () => {
+    // The address names the open turn, so that a reload brings it back.
+    if (card.open) history.replaceState(null, "", link);
+    else if (location.hash === link) history.replaceState(null, "", location.pathname + location.search);
+  });
+  card.open = open;
   return card;
 }
 
-export function dissentChip(turn) {
-  if (turn.dissent_ratio === null) return null;
-  const words = `Dissent ${percent(turn.dissent_ratio)}${turn.complete ? "" : ", partial vote"}`;
-  if (!turn.needs_review) return el("span.chip", words);
-  return titled(el("span.chip.differs", sign("▲"), `${words}, flagged`), "This turn needs review");
-}
-
-/** One column of the answers that stand side by side. */
-export function answer(name, label, text, action) {
-  // Focusable, so that a long answer can be scrolled from the keyboard.
-  const body = Object.assign(el("div.text", text), { tabIndex: 0, dir: "auto" });
-  return el("div.answer", el("div.answer-head", el("bdi.name", name), label), body, action);
-}
-
-function facts(turn) {
-  const parts = [turn.model, duration(turn.latency_ms), count(turn.total_tokens, "token")];
-  const time = turn.seenAt.toLocaleTimeString([], { hourCycle: "h23" });
-  return el("p.facts", [...parts, time].map((part) => el("bdi", part)), el("code", turn.id));
-}
-
-/** Most cards are never opened, so their answers are laid out only when one is. */
-function answersOnDemand(turn, shipped, open) {
-  if (!turn.agent_count && !shipped) return null;
-  const details = el("details", el("summary", turn.agent_count > 1 ? "Compare answers" : "Show answer"));
-  details.addEventListener("toggle", () => details.append(answers(turn, shipped)), { once: true });
-  details.open = open;
-  return details;
-}
-
-function answers(turn, shipped) {
-  // What these decisions ship is no worker's own reply, so it gets a column of its own.
-  const rewritten = ["synthesis", "weighted"].includes(turn.decision);
-  const voters = turn.workers.filter((worker) => worker.status === "answered");
-  const texts = new Map(Object.entries(turn.excerpts));
-  if (!rewritten) texts.set(turn.winner, shipped);
-  const columns = voters.map((worker) => {
-    const text = worker.message ? textOf(worker.message) : (texts.get(worker.name) ?? worker.answer);
-    return answer(worker.name, badge(turn, worker), text);
+function summary(turn) {
+  const winner = rewritten(turn) ? null : turn.workers.find(({ name }) => name === turn.winner);
+  const answer = failed(turn) ? null : (turn.shipped ?? winner?.answer);
+  const [headline, below] = turn.question ? [turn.question, answer ?? why(turn)] : [answer ?? why(turn)];
+  const signs = turn.workers.slice(0, MAX_SIGNS).map((worker) => {
+    const { glyph, words, tone } = fate(turn, worker);
+    return titled(el(`span.fate.${tone}`, sign(glyph)), `${worker.name}: ${words}`);
   });
-  return el("div.answers", rewritten && answer("Shipped", null, shipped), columns);
+  const facts = [turn.model, turn.keyName, duration(turn.latency_ms), turn.cost > 0 && costOf(turn)];
+  return el(
+    "summary",
+    el(turn.question || answer ? "h3" : "h3.untitled", el("bdi", headline.slice(0, HEADLINE_CHARS))),
+    el("div.chips", chips(turn), el(`span.chip.${failed(turn) ? "bad" : "winner"}`, outcome(turn))),
+    el("p.reply", el("span.signs", signs), below && el("bdi.said", below.slice(0, HEADLINE_CHARS))),
+    factsLine([...facts, moment(turn.created)]),
+  );
+}
+
+function story(turn, link) {
+  const feedback = storage.keepText && voters(turn).length ? createFeedback(turn) : null;
+  const spent = [count(turn.total_tokens, "token"), turn.cost === null ? "price unknown" : costOf(turn)];
+  const anchor = titled(Object.assign(el("a", el("code", turn.id)), { href: link }), "A link to this turn");
+  return el(
+    "div.story",
+    turn.conversation && !isOnlyTheHeadline(turn) && conversation(turn.conversation),
+    el("div", el("p.why", why(turn)), remarks(turn).map((remark) => el("p.remark", remark))),
+    timeline(turn),
+    disputedFields(turn),
+    answers(turn, (worker) => badge(turn, worker), (worker) => feedback?.toggle(worker)),
+    keepingHint(turn),
+    el("footer", feedback?.form, factsLine([...spent, anchor])),
+  );
+}
+
+function isOnlyTheHeadline({ conversation: [first, ...others] }) {
+  return !others.length && first.role === "user" && first.content.length <= HEADLINE_CHARS && !/\n/.test(first.content);
+}
+
+const costOf = ({ cost, cost_estimated: estimated }) =>
+  cost ? `${estimated ? "about " : ""}${dollars(cost)}` : "no cost";
+
+const factsLine = (parts) => el("p.facts", parts.filter(Boolean).map((part) => el("bdi", part)));
+
+function keepingHint(turn) {
+  if (!storage.keepText) return el("p.hint", "The journal is off, so this turn is not kept and takes no feedback.");
+  if (turn.text_kept !== false) return null;
+  const fate = turn.replies ? "This text is not kept, and goes when the page closes." : "This turn's text was not kept.";
+  const setting = el("code", storage.keepText === "never" ? 'keep_text = "flagged"' : 'keep_text = "all"');
+  const orAll = storage.keepText === "never" && [" or ", el("code", '"all"')];
+  const how = [" To keep what is asked and answered, set ", setting, orAll, " under ", el("code", "[journal]"), "."];
+  return el("p.hint", fate, storage.keepText !== "all" && how);
 }

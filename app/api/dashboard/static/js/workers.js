@@ -1,49 +1,65 @@
-// The panel of one mesh's workers: their health and track records.
+// The panel of one mesh's workers: their health and track records, and the upstreams that have none yet.
 
-import { byId, el, setOptions, sign, spanning, titled } from "./dom.js";
+import { byId, el, meter, setOptions, sign, titled } from "./dom.js";
+import { faultWords } from "./explain.js";
 import { percent } from "./format.js";
 
-/** Returns the function that updates it from the gateway's meshes. */
-export function createWorkers() {
+/** `onMesh(mesh)` is told of the mesh on show. Returns the function that updates it from the gateway's status. */
+export function createWorkers(onMesh) {
   const select = byId("workers-mesh");
-  let meshes = [];
+  let status;
   let drawn = "";
 
   function draw() {
-    const mesh = meshes[select.selectedIndex];
-    if (!mesh || JSON.stringify(mesh) === drawn) return;
-    drawn = JSON.stringify(mesh);
-    byId("worker-list").replaceChildren(...panel(mesh));
+    const shown = [status.meshes[select.selectedIndex], status.awaited_upstreams];
+    if (JSON.stringify(shown) === drawn) return;
+    drawn = JSON.stringify(shown);
+    byId("worker-list").replaceChildren(panel(...shown));
+    onMesh(shown[0]);
   }
 
   select.addEventListener("change", draw);
   return (latest) => {
-    meshes = latest;
-    setOptions(select, meshes.map((mesh) => mesh.name));
-    select.hidden = meshes.length < 2;
+    status = latest;
+    setOptions(select, status.meshes.map((mesh) => mesh.name));
+    select.hidden = status.meshes.length < 2;
     draw();
   };
 }
 
-function panel(mesh) {
-  if (!mesh.workers.length) return [el("p.quiet", "No worker has come up yet. Each joins when it answers.")];
-  return [
-    el("p.quiet", policy(mesh)),
-    el("ul.workers", mesh.workers.map(workerRow)),
-    el("p.quiet", "Track record: how often another worker has lately given the same answer."),
-  ];
+function panel(mesh, awaited) {
+  if (!mesh) return el("p.quiet", "This key may use no mesh.");
+  return el(
+    "div",
+    el("p.quiet", mesh.workers.length ? policy(mesh) : "No worker has come up yet. Each joins when it answers."),
+    el("ul.workers", mesh.workers.map(workerRow), awaited.map(awaitedRow)),
+    mesh.workers.length > 0 && el("p.quiet", "Bars show how often another worker has lately given the same answer."),
+  );
 }
 
-function policy({ policy, gate_armed: armed }) {
-  const gate = armed ? `The gate waits up to ${policy.strong_patience} s.` : "The gate is off.";
+function policy({ policy, gate_armed: armed, judge }) {
+  const gate = armed ? `The gate waits through ${policy.strong_patience} s of silence.` : "The gate is off.";
   const waiting = policy.safety_critical || policy.wait_for_all ? "Waits for every worker." : gate;
-  return `Strategy: ${policy.strategy}${policy.safety_critical ? ", safety-critical" : ""}. ${waiting}`;
+  const strategy = `Strategy: ${policy.strategy}${policy.safety_critical ? ", safety-critical" : ""}.`;
+  return `${strategy} ${waiting} ${judge ? `Judge: ${judge}.` : "No judge."}`;
+}
+
+const down = (words) => el("span.fate.bad", sign("✕"), words);
+
+function awaitedRow({ address, reason }) {
+  return el(
+    "li.awaited",
+    el("div.worker-head", el("bdi.name", address ?? "An upstream"), down("Down")),
+    el("p.quiet", `No worker yet: ${reason ? faultWords(reason) : "it lists no model"}`),
+  );
+}
+
+function health(worker) {
+  if (!worker.up) return down("Down");
+  return worker.rate_limited ? down("Rate limited") : el("span.fate.good", sign("●"), "Up");
 }
 
 function workerRow(worker) {
-  const health = worker.up
-    ? el("span.fate.good", sign("●"), "Up")
-    : el("span.fate.bad", sign("✕"), "Down");
   const traits = [
     worker.strong ? "strong" : worker.tier,
     worker.params_b && `${Number(worker.params_b.toPrecision(3))}B`,
@@ -51,13 +67,10 @@ function workerRow(worker) {
     worker.in_flight && `${worker.in_flight} in flight`,
   ];
   const score = worker.track_record;
-  const record =
-    score === null
-      ? el("p.quiet", "No track record yet")
-      : el("div.record", el("div.meter", spanning(el("span"), 0, score)), percent(score));
+  const record = score === null ? el("p.quiet", "No track record yet") : meter(score, percent(score));
   return el(
     "li",
-    el("div.worker-head", el("bdi.name", worker.name), health),
+    el("div.worker-head", el("bdi.name", worker.name), health(worker)),
     el("p.quiet", traits.filter(Boolean).join(" · ")),
     titled(record, "Track record"),
   );
