@@ -103,3 +103,65 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: "a shares no results, events or reviews with other replicas."}
+
+  - name: a mesh alerts when many of its answers are degraded, not a small share or a few
+    interval: 1m
+    input_series:
+      - {series: 'meshgate_degraded_total{model="often"}', values: 0+3x30}
+      - {series: 'meshgate_requests_total{model="often", status="200"}', values: 0+10x30}
+      - {series: 'meshgate_requests_total{model="often", status="429"}', values: 0+1000x30}
+      - {series: 'meshgate_degraded_total{model="seldom"}', values: 0+1x30}
+      - {series: 'meshgate_requests_total{model="seldom", status="200"}', values: 0+100x30}
+      - {series: 'meshgate_degraded_total{model="quiet"}', values: 0+0x19 1+0x10}
+      - {series: 'meshgate_requests_total{model="quiet", status="200"}', values: 0+0x19 1+0x10}
+    alert_rule_test:
+      - {alertname: MeshgateOftenDegraded, eval_time: 4m, exp_alerts: []}
+      - alertname: MeshgateOftenDegraded
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: often}
+            exp_annotations: {summary: "30% of the answers of often lack a big worker's backing."}
+
+  - name: a journal alerts when it stays down, and at once when it drops a turn
+    interval: 1m
+    input_series:
+      - {series: 'meshgate_journal_up{instance="a"}', values: 1 0+0x5 1+0x20}
+      - {series: 'meshgate_journal_up{instance="b"}', values: 1 1 0 0 1+0x20}
+      - {series: 'meshgate_journal_dropped_turns_total{instance="a"}', values: 0+0x4 1+0x25}
+      - {series: 'meshgate_journal_dropped_turns_total{instance="b"}', values: 0+0x30}
+    alert_rule_test:
+      - alertname: MeshgateJournalDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "a cannot write its journal, and holds turns in memory."}
+      - {alertname: MeshgateJournalDropping, eval_time: 4m, exp_alerts: []}
+      - alertname: MeshgateJournalDropping
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: a has lost turns that its journal could not take.}
+      - {alertname: MeshgateJournalDropping, eval_time: 25m, exp_alerts: []}
+
+  - name: dropped log lines, failed observers and crashed jobs alert while they are recent
+    interval: 1m
+    input_series:
+      - {series: 'meshgate_log_lines_dropped_total{instance="a"}', values: 0 0 7+0x20}
+      - {series: 'meshgate_observer_failures_total{instance="a", observer="board"}', values: 0 0 1+0x20}
+      - {series: 'meshgate_observer_failures_total{instance="b", observer="board"}', values: 0+0x22}
+      - {series: 'meshgate_job_restarts_total{instance="b", task="discovery"}', values: 0 0 1+0x20}
+    alert_rule_test:
+      - alertname: MeshgateLogDropping
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "a drops log lines, since they are not read fast enough."}
+      - alertname: MeshgateInternalFault
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: An observer or a background job of a has failed.}
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: An observer or a background job of b has failed.}
+      - {alertname: MeshgateLogDropping, eval_time: 20m, exp_alerts: []}
+      - {alertname: MeshgateInternalFault, eval_time: 20m, exp_alerts: []}

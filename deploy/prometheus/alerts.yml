@@ -17,6 +17,17 @@ groups:
         annotations:
           summary: "{{ $labels.worker }}, the strong worker of {{ $labels.model }}, is down."
 
+      - alert: MeshgateOftenDegraded
+        # This also catches a strong worker that is up but refuses or fails one kind of request.
+        expr: |
+          sum by (model) (rate(meshgate_degraded_total[15m]))
+            / sum by (model) (rate(meshgate_requests_total{status="200"}[15m])) > 0.1
+          and sum by (model) (increase(meshgate_degraded_total[15m])) >= 5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the answers of {{ $labels.model }} lack a big worker's backing."
+
       - alert: MeshgateGateOftenExpiring
         # Five expiries at least, so that one slow turn on a quiet gateway alerts nobody.
         expr: |
@@ -54,3 +65,30 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} shares no results, events or reviews with other replicas."
+
+      - alert: MeshgateJournalDown
+        expr: meshgate_journal_up == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write its journal, and holds turns in memory."
+
+      - alert: MeshgateJournalDropping
+        expr: increase(meshgate_journal_dropped_turns_total[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has lost turns that its journal could not take."
+
+      - alert: MeshgateLogDropping
+        expr: increase(meshgate_log_lines_dropped_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} drops log lines, since they are not read fast enough."
+
+      - alert: MeshgateInternalFault
+        expr: |
+          sum by (instance) (increase(meshgate_observer_failures_total[15m])) > 0
+          or sum by (instance) (increase(meshgate_job_restarts_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "An observer or a background job of {{ $labels.instance }} has failed."
