@@ -3,8 +3,10 @@
 import argparse
 import asyncio
 import contextlib
+import logging
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -86,7 +88,10 @@ def _gateway(args: argparse.Namespace) -> contextlib.AbstractAsyncContextManager
             "  --config FILE                        the workers of a config file"
         )
     # A log line for each turn would scroll the bar away, and the output says more.
-    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
+    structlog.configure(
+        wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR),
+        logger_factory=lambda *_: structlog.PrintLogger(sys.stderr),
+    )
     return in_process(settings, key)
 
 

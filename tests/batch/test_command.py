@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import json
 import os
 import sqlite3
 import sys
@@ -9,6 +10,7 @@ import threading
 from pathlib import Path
 
 import pytest
+import structlog
 
 from app.batch.checkpoint import open_checkpoint
 from app.cli import main
@@ -32,8 +34,10 @@ def echo(body):
 @pytest.fixture(autouse=True)
 def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MESHGATE_JOURNAL__URL", "off")
     Path("in.csv").write_text("id;text\n007;apple\n008;pear\n009;apple\n")
+    logging = structlog.get_config()
+    yield
+    structlog.configure(**logging)
 
 
 @pytest.fixture
@@ -179,3 +183,25 @@ async def test_a_kill_loses_no_finished_row_and_pays_for_none_twice(serve):
     assert b"Error" not in (await process.communicate())[1]
     assert asked(upstream) == [str(number) for number in range(20, 30)]
     assert written("answer") == written("text")
+
+
+def test_a_schemas_fields_become_columns_with_their_disputes_and_the_cost(workers, capsys):
+    def labels(category):
+        return lambda body: says(
+            json.dumps(
+                {"text": "=1+1", "ticket": {"category": category if "pear" in question(body) else "x"}}
+            )
+        )
+
+    workers.scripts = {"a": labels("billing"), "b": labels("billing"), "c": labels("bug")}
+    ticket = {"properties": {"category": {"enum": ["billing", "bug", "x"]}}}
+    schema = {"properties": {"text": {}, "ticket": {"$ref": "#/$defs/ticket"}}, "$defs": {"ticket": ticket}}
+    Path("schema.json").write_text(json.dumps(schema))
+    assert batch("--schema", "schema.json", "--params", '{"mesh": {"wait_for_all": true}}') == 0
+    assert read_table(Path("out.csv"), []).columns == ["id", "text", "mesh_text", "ticket.category", *ADDED]
+    assert (written("text")[0], written("mesh_text")[0]) == ("apple", "'=1+1")
+    assert written("ticket.category") == ["x", "billing", "x"]
+    assert written("disputed_fields") == ["", "ticket.category", ""]
+    assert written("cost") == ["0.003"] * 3
+    summary = " ".join(capsys.readouterr().out.split())
+    assert "disputed ticket.category 1 cost $0.0090" in summary

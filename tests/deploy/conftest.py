@@ -26,6 +26,7 @@ def launch(stack, http, tmp_path_factory):
             "MESHES": {"careful": {"safety_critical": True, "review_timeout": 300}},
         }
         variables = {f"MESHGATE_{name}": json.dumps(value) for name, value in sections.items()}
+        variables["MESHGATE_JOURNAL__URL"] = f"sqlite:///{folder}/journal.db"
         log = stack.enter_context((folder / "log").open("w"))
         url, process = await stack.enter_async_context(as_process(log=log, cwd=folder, **variables))
         return Replica(http, url, process, folder / "log")

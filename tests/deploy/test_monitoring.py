@@ -40,8 +40,9 @@ def test_the_config_is_valid_and_the_rules_pass_their_tests():
     promtool("test", "rules", PROMETHEUS / "alerts.test.yml")
 
 
-async def test_metrics_are_well_formed_and_are_those_that_the_rules_and_the_manual_name(start):
-    gateway = await start(POOL, server={"redis_url": f"redis://127.0.0.1:{free_port()}"})
+async def test_metrics_are_well_formed_and_are_those_that_the_rules_and_the_manual_name(start, tmp_path):
+    server, journal = {"redis_url": f"redis://127.0.0.1:{free_port()}"}, {"url": f"sqlite:///{tmp_path}/j.db"}
+    gateway = await start(POOL, server=server, journal=journal)
     await gateway.ask()
     exposed = (await gateway.get("/metrics")).body
     promtool("check", "metrics", given=exposed)
@@ -55,7 +56,7 @@ async def test_counters_are_there_at_zero_so_that_a_rate_sees_their_first_event(
     before = series_in((await gateway.get("/metrics")).body)
     assert [(await gateway.ask(mesh={"quorum": n})).status for n in (3, 4)] == [200, 503]
     added = series_in((await gateway.get("/metrics")).body) - before
-    assert names_in(" ".join(added)) == {"meshgate_worker_track_record"}
+    assert names_in(" ".join(added)) == {"meshgate_worker_track_record", "meshgate_cost_dollars_total"}
 
 
 async def test_every_dashboard_query_returns_data_under_traffic(stack, launch, http, tmp_path):
