@@ -8,12 +8,12 @@ import structlog
 from pydantic import ValidationError
 
 from app.board.local import Board
-from app.caller import Origin
+from app.caller import ANONYMOUS, Caller, Origin
 from app.chat.memory import MemoryBudget
 from app.chat.request import Request
 from app.config.explain import explain
+from app.config.reloading import as_far_as_reloadable
 from app.config.settings import Settings
-from app.config.values import ConfigError, is_loopback
 from app.decision.policy import Policy
 from app.engine.gauges import Gauges
 from app.engine.mesh import Mesh
@@ -23,6 +23,9 @@ from app.engine.run import Run
 from app.engine.services import Services
 from app.engine.supervisor import Supervisor
 from app.errors import GatewayError, invalid
+from app.journal.allowances import Allowances
+from app.journal.gauges import JournalGauges
+from app.journal.journal import Journal, open_journal, refuse_budgets
 from app.observe.logs import log_turn
 from app.observe.metrics import Metrics
 from app.observe.observers import Observers
@@ -30,9 +33,6 @@ from app.observe.traces import open_tracer
 from app.upstream.client import Client
 
 log = structlog.get_logger()
-
-# The socket, and the connections to Redis and to the journal, are opened once.
-_NEED_A_RESTART = (("server", "host"), ("server", "port"), ("server", "redis_url"), ("journal", "url"))
 
 
 class Gateway:
@@ -52,6 +52,11 @@ class Gateway:
         self._tracer = open_tracer()
         if self._tracer:
             self.observers.add("traces", self._tracer.export)
+        self.journal: Journal | None = None
+        self.allowances = Allowances(lambda: self.settings)
+        self.observers.add(
+            "budgets", lambda turn: self.allowances.charge(turn.origin.caller, turn.report.cost)
+        )
         self.draining = False
         self._services = Services(
             self.client,
@@ -62,7 +67,6 @@ class Gateway:
             self._tracer.start if self._tracer else None,
         )
         self._idle = asyncio.Event()
-        self._first_settings = settings
 
     @property
     def settings(self) -> Settings:
@@ -76,6 +80,12 @@ class Gateway:
             if self._tracer:
                 opened.push_async_callback(self._tracer.close)
             opened.push_async_callback(self.client.close)
+            self.journal = await opened.enter_async_context(
+                open_journal(self.settings, self.allowances.spending)
+            )
+            if self.journal:
+                self.observers.add("journal", self.journal.add)
+                self.metrics.registry.register(JournalGauges(self.journal))
             opened.push_async_callback(self.monitor.close)
             opened.push_async_callback(self.jobs.close)
             await self.pool.discover()
@@ -85,44 +95,46 @@ class Gateway:
 
     async def reload(self, settings: Settings) -> None:
         """Serve another config from now on. If it is bad this raises `ConfigError`, and nothing changes."""
-        kept = []
-        for section, key in _NEED_A_RESTART:
-            first, given = getattr(getattr(self._first_settings, section), key), getattr(settings, section)
-            if getattr(given, key) != first:
-                kept.append(f"{section}.{key}")
-                settings = settings.model_copy(update={section: given.model_copy(update={key: first})})
-        if not settings.needs_key and not is_loopback(settings.server.host):
-            raise ConfigError("the gateway is open to other machines until it restarts, so it needs keys")
+        settings, unchanged = as_far_as_reloadable(self.settings, settings)
+        if self.journal is None:
+            refuse_budgets(settings)
         await self.pool.reconfigure(settings)
+        if self.journal:
+            self.journal.configure(settings)
         self.memory.limit_bytes = settings.server.max_memory_mb * 2**20
         self.board.results.ttl_s = settings.server.result_ttl
-        if kept:
-            log.warning("restart_needed", unchanged=kept)
+        if unchanged:
+            log.warning("restart_needed", unchanged=unchanged)
 
     @property
     def ready(self) -> bool:
         return not self.draining and any(worker.is_up for worker in self.pool.workers.values())
 
-    def mesh(self, name: str) -> Mesh:
-        if mesh := self.pool.meshes.get(name):
+    def mesh(self, name: str, caller: Caller = ANONYMOUS) -> Mesh:
+        """To a key, a model that it may not use does not exist."""
+        if (mesh := self.pool.meshes.get(name)) and self.allowances.may_use(caller, name):
             return mesh
-        message = f"There is no model {name[:100]!r}. The models are: {', '.join(self.pool.meshes)}."
+        usable = [each for each in self.pool.meshes if self.allowances.may_use(caller, each)]
+        message = f"There is no model {name[:100]!r}. The models are: {', '.join(usable)}."
         raise GatewayError(404, "model_not_found", message)
 
     @contextlib.asynccontextmanager
     async def admit(self, request: Request, origin: Origin = Origin()) -> AsyncIterator[Run]:  # noqa: B008 (frozen)
         """A turn, which counts as in flight until the block ends. Raises `GatewayError` to refuse it."""
-        run = self._run_for(request, origin)
-        self.runs.add(run)
-        try:
-            yield run
-        finally:
-            self.runs.remove(run)
-            if self.draining and not self.runs:
-                self._idle.set()
+        mesh = self.mesh(request.model, origin.caller)
+        with self.allowances.admit(
+            origin.caller, priced=all(w.tariff.known for w in (*mesh.workers.values(), *mesh.judges))
+        ):
+            run = self._run_for(mesh, request, origin)
+            self.runs.add(run)
+            try:
+                yield run
+            finally:
+                self.runs.remove(run)
+                if self.draining and not self.runs:
+                    self._idle.set()
 
-    def _run_for(self, request: Request, origin: Origin) -> Run:
-        mesh = self.mesh(request.model)
+    def _run_for(self, mesh: Mesh, request: Request, origin: Origin) -> Run:
         policy = self._policy(mesh, request)
         if request.choices > 1 and not mesh.direct:
             raise invalid("n cannot be above 1 on a mesh, which returns one answer.")

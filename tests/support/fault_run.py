@@ -125,15 +125,15 @@ class FaultRun:
             self.violations.append((turn, outcome, [self._fault(turn, worker) for worker in WORKERS]))
 
     def _outcome(self, turn, answer):
-        sound = [worker for worker in WORKERS if self._fault(turn, worker) is None]
         if SECRET in answer.body:
             return "VIOLATION: an upstream's words reached the caller"
         if answer.finish_reason:
             return self._check_arbitration(turn, answer)
         if answer.streamed and answer.error and WRONG in answer.text:
             return "a live relay broke: error frame"
-        if not sound:
-            return "every worker failed: error"
+        sound = [worker for worker in answer.mesh["workers"] if self._fault(turn, worker["name"]) is None]
+        if all(worker["reason"] == "throttled" for worker in sound):
+            return "every worker failed, or rested after a Retry-After: error"
         return f"VIOLATION: no answer though one was usable {json.dumps(answer.statuses)}"
 
     def _check_arbitration(self, turn, answer):
