@@ -74,10 +74,10 @@ def _shown(turn: StoredTurn) -> dict[str, Any]:
     del account["ballot"]
     account |= {"feedback": turn.feedback, "text_kept": account["question"] is not None}
     if text:
-        account |= {"messages": text["messages"], "output": text["output"]}
+        account |= {"messages": text.messages, "output": text.output}
         if account["error"]:
-            account["error"]["message"] = text["error"]
+            account["error"]["message"] = text.error
         for worker in account["mesh"]["workers"]:
-            if worker["name"] in text["replies"]:
-                worker["message"] = text["replies"][worker["name"]]
+            if worker["name"] in text.replies:
+                worker["message"] = text.replies[worker["name"]]
     return {**account["mesh"], **account}

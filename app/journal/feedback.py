@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, Struct, structs
 
 from app.agreement import Agreement, compare, read_answer, read_conversation
+from app.journal.rows import Text
 from app.pool.trust import Ballot, Label
 from app.record import Record
 
@@ -61,14 +62,12 @@ class Replies(Struct, frozen=True, gc=False):
         return cls(record.messages.copy(), texts, record.policy.labels, record.policy.vote_on, record.schema)
 
     @classmethod
-    def stored(cls, text: dict[str, Any]) -> Self:
-        """From a turn's stored `rows.Text`."""
+    def stored(cls, text: Text) -> Self:
         texts = {
             name: None if message.get("tool_calls") else message["content"] or ""
-            for name, message in text["replies"].items()
+            for name, message in text.replies.items()
         }
-        messages = msgspec.Raw(msgspec.json.encode(text["messages"]))
-        return cls(messages, texts, tuple(text["labels"]), tuple(text["vote_on"]), text["schema"])
+        return cls(text.messages, texts, text.labels, text.vote_on, text.schema)
 
     @property
     def size(self) -> int:

@@ -7,6 +7,7 @@ import peewee
 from msgspec import Struct
 
 from app.caller import Caller
+from app.journal.rows import Text
 from app.journal.store import Store, owner_named
 from app.journal.tables import TURNS
 
@@ -23,13 +24,11 @@ class Filters(Struct, frozen=True):
 
 
 class StoredTurn(Struct, frozen=True):
-    """Plain JSON and not today's classes, so that a turn which an earlier release wrote is read whole."""
-
     account: Json
-    """As `rows.Account`."""
+    """As `rows.Account`, but plain JSON, so that the `mesh` object of an earlier release is read whole."""
     feedback: Json | None
-    text: Json | None
-    """As `rows.Text`. A page leaves it out."""
+    text: Text | None
+    """A page leaves it out."""
 
 
 def find_turn(store: Store, caller: Caller, turn_id: str) -> StoredTurn | None:
@@ -80,7 +79,8 @@ def _conditions(filters: Filters) -> list[Any]:
 
 
 def _turns(store: Store, query: Any) -> list[StoredTurn]:
+    decode = msgspec.json.decode
     return [
-        StoredTurn(*(column and msgspec.json.decode(column) for column in row))
-        for row in store.database.execute(query).fetchall()
+        StoredTurn(decode(account), feedback and decode(feedback), text and decode(text, type=Text))
+        for account, feedback, text in store.database.execute(query).fetchall()
     ]

@@ -16,12 +16,12 @@ from app.errors import GatewayError
 from app.journal.database import file_of, reason_of
 from app.journal.labels import Labels
 from app.journal.outbox import Outbox
+from app.journal.pruning import prune
 from app.journal.recent import RecentReplies
 from app.journal.rows import keeps_text, row_of
 from app.journal.spending import Spending
 from app.journal.store import DATABASE_ERRORS, Store
 from app.journal.thread import DatabaseThread
-from app.journal.writing import prune
 from app.record import Record
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ class Journal:
     def __init__(self, settings: Settings, spending: Spending) -> None:
         self.store = Store(settings.journal.url)
         self.outbox = Outbox()
-        self.recent = RecentReplies(settings.server.result_ttl)
+        self.recent = RecentReplies()
         self.labels = Labels(self.ask)
         self.configure(settings)
         self.up = True
@@ -54,7 +54,11 @@ class Journal:
     def configure(self, settings: Settings) -> None:
         """All but the URL may change while it runs."""
         self.keep_text: KeepText = settings.journal.keep_text
-        self._keep_s = settings.journal.keep_days * 86_400
+        self._settings = settings.journal
+        memory = settings.server.max_memory_mb * 2**20
+        # By default 64 MiB: 50,000 turns without text, or an outage of eight minutes at 100 turns a second.
+        self.outbox.max_bytes = memory // 16
+        self.recent.max_bytes = memory // 32
         self.recent.ttl_s = settings.server.result_ttl
 
     def add(self, record: Record) -> None:
@@ -98,7 +102,7 @@ class Journal:
         self._spending.exchange(database)
 
     def _prune(self, database: peewee.Database) -> None:
-        if prune(database, time.time() - self._keep_s):
+        if prune(database, self._settings):
             self._prune_at = 0
 
     def _write_then(self, job: Callable[[peewee.Database], T]) -> T:

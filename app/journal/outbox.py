@@ -12,8 +12,6 @@ from app.journal.writing import write_turns
 
 log = structlog.get_logger()
 
-# About 50,000 turns without text: an outage of eight minutes at 100 turns a second.
-MAX_WAITING_BYTES = 64 * 2**20
 # A transaction of this size takes about 30 ms. It also bounds the copies that writing makes.
 _BATCH_BYTES = 2 * 2**20
 # A value that the database will never take, so that trying again would block every later turn.
@@ -22,6 +20,7 @@ _REFUSED = (peewee.IntegrityError, peewee.DataError, UnicodeError)
 
 class Outbox:
     def __init__(self) -> None:
+        self.max_bytes = 0
         self._rows: deque[Row] = deque()
         # Each count has one thread that changes it, so none needs a lock.
         self._bytes_in = self._turned_away = 0
@@ -35,7 +34,7 @@ class Outbox:
         return self._turned_away + self._refused
 
     def has_room(self, size: int) -> bool:
-        return self._bytes_in - self._bytes_out + size <= MAX_WAITING_BYTES
+        return self._bytes_in - self._bytes_out + size <= self.max_bytes
 
     def add(self, row: Row) -> None:
         if self.has_room(size := row.size):

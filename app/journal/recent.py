@@ -6,13 +6,11 @@ from collections import OrderedDict
 from app.journal.feedback import Replies
 from app.record import Record
 
-# As much as the board of results may hold.
-MAX_RECENT_BYTES = 32 * 2**20
-
 
 class RecentReplies:
-    def __init__(self, ttl_s: float) -> None:
-        self.ttl_s = ttl_s
+    def __init__(self) -> None:
+        self.ttl_s = 0.0
+        self.max_bytes = 0
         self._kept: OrderedDict[str, tuple[float, int, Replies]] = OrderedDict()
         """By turn id: when it expires, and its size."""
         self._bytes = 0
@@ -21,9 +19,11 @@ class RecentReplies:
 
     def keep(self, record: Record) -> None:
         replies = Replies.of(record)
-        self._kept[record.report.id] = self._loop.time() + self.ttl_s, (size := replies.size), replies
+        if (size := replies.size) > self.max_bytes // 4:
+            return  # one huge conversation must not push out everyone else's
+        self._kept[record.report.id] = self._loop.time() + self.ttl_s, size, replies
         self._bytes += size
-        while self._bytes > MAX_RECENT_BYTES:
+        while self._bytes > self.max_bytes:
             self._drop_oldest()
         if self._sweep is None:
             self._sweep = self._loop.call_later(self.ttl_s, self._expire)

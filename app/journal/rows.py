@@ -6,7 +6,7 @@ import msgspec
 from msgspec import UNSET, Struct, structs
 
 from app.caller import Caller
-from app.chat.history import question_of
+from app.chat.history import text_of
 from app.config.journal import KeepText
 from app.decision.attempt import Status
 from app.decision.report import Gate, Report, WorkerReport
@@ -109,7 +109,7 @@ def row_of(record: Record, *, with_text: bool) -> Row:
         Error(result.code, result.cause) if isinstance(result, Refusal) else None,
         record.review,
         record.ballot,
-        question_of(msgspec.json.decode(record.messages))[:QUESTION_CHARS] if with_text else None,
+        _question(record.messages) if with_text else None,
     )
     return Row(
         report.id,
@@ -133,6 +133,14 @@ def _without_text(report: Report) -> Report:
     """The names of the fields go too, since a model chose them."""
     workers = [structs.replace(worker, answer=None, message=UNSET) for worker in report.workers]
     return structs.replace(report, fields=None, workers=workers)
+
+
+def _question(messages: msgspec.Raw) -> str:
+    """The start of the last user message. The others, which can be megabytes, are not decoded."""
+    for encoded in reversed(msgspec.json.decode(messages, type=list[msgspec.Raw])):
+        if (message := msgspec.json.decode(encoded))["role"] == "user":
+            return text_of(message).strip()[:QUESTION_CHARS]
+    return ""
 
 
 def _text(record: Record) -> Text:

@@ -43,6 +43,8 @@ STEPS: list[list[str]] = [
             PRIMARY KEY (mesh, id))""",
         "CREATE INDEX meshgate_labels_by_place ON meshgate_labels (mesh, place)",
         "CREATE TABLE meshgate_label_versions (mesh TEXT PRIMARY KEY, version BIGINT NOT NULL)",
+        "CREATE TABLE meshgate_retention (keep_days DOUBLE PRECISION NOT NULL)",
+        "INSERT INTO meshgate_retention VALUES (0)",
     ],
 ]
 

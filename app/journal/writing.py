@@ -1,4 +1,4 @@
-"""Stores turns in batches, and removes the old ones."""
+"""Stores turns in batches."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,15 +10,12 @@ from msgspec import structs
 
 from app.journal.labels import store_labels
 from app.journal.rows import Row
-from app.journal.spending import prune_spending
 from app.journal.store import Store
-from app.journal.tables import FIGURES, HOUR_S, HOURS, TURN_COLUMNS, TURNS
+from app.journal.tables import FIGURES, HOUR_S, TURN_COLUMNS, TURNS
 
 # Rows in one statement. `executemany` would give up the GIL and wait for it again at every row, and with
 # only a few sizes each statement is compiled once.
 _STATEMENT_SIZES = (128, 16, 4, 1)
-# About 20 ms of work, which is all that a read or a batch can be kept waiting by pruning.
-PRUNED_AT_ONCE = 2000
 
 
 def write_turns(store: Store, rows: Sequence[Row]) -> None:
@@ -71,15 +68,3 @@ def _add_to_hour(mark: str) -> str:
         f"VALUES ({','.join([mark] * (3 + len(sums)))}) ON CONFLICT (hour,model,owner) DO UPDATE SET "
         + ",".join(f"{name} = meshgate_hours.{name} + excluded.{name}" for name in sums)
     )
-
-
-def prune(database: peewee.Database, before: float) -> bool:
-    """Remove some of the turns older than `before`. True if more may be left."""
-    oldest = (
-        TURNS.select(TURNS.id).where(TURNS.created < before).order_by(TURNS.created).limit(PRUNED_AT_ONCE)
-    )
-    if TURNS.delete().where(TURNS.id.in_(oldest)).execute(database) == PRUNED_AT_ONCE:
-        return True
-    HOURS.delete().where(HOURS.hour < before // HOUR_S).execute(database)
-    prune_spending(database)
-    return False

@@ -119,7 +119,7 @@ async def test_turns_stay_with_their_key_across_a_restart_and_a_change_of_its_va
 
 async def test_old_turns_are_pruned_and_what_they_taught_is_not(start, url, monkeypatch):
     monkeypatch.setattr(journal_module, "_PRUNE_EVERY_S", 0)
-    monkeypatch.setattr("app.journal.writing.PRUNED_AT_ONCE", 2)
+    monkeypatch.setattr("app.journal.pruning.PRUNED_AT_ONCE", 2)
     gateway = await start(SPLIT, journal={"url": url})
     old = [answer.mesh["id"] for answer in await asyncio.gather(*(gateway.ask() for _ in range(3)))]
     await feedback(gateway, old[0], right=["big"])
@@ -132,6 +132,17 @@ async def test_old_turns_are_pruned_and_what_they_taught_is_not(start, url, monk
 
     await eventually(only_the_new_one)
     assert [label.right for label in await gateway.gateway.journal.labels.newest("mesh")] == [("big",)]
+
+
+async def test_the_default_keep_days_does_not_cut_short_a_longer_one_that_was_set(start, url, monkeypatch):
+    now = time.time
+    with monkeypatch.context() as earlier:
+        earlier.setattr(time, "time", lambda: now() - 100 * 86_400)
+        first = await start(SPLIT, journal={"url": url, "keep_days": 365})
+        await first.ask()
+        await listed(first)
+    assert len(await listed(await start(SPLIT, journal={"url": url}))) == 1
+    assert len(await listed(await start(SPLIT, journal={"url": url, "keep_days": 30}))) == 0
 
 
 async def test_with_no_journal_the_routes_say_so(start):

@@ -112,9 +112,9 @@ async def test_without_a_state_folder_it_says_so_and_runs_unless_a_key_has_a_bud
 async def test_a_database_that_hangs_holds_no_turn_and_what_does_not_fit_is_counted(
     start, sqlite_url, monkeypatch
 ):
-    monkeypatch.setattr(outbox, "MAX_WAITING_BYTES", 10_000)
     monkeypatch.setattr("app.journal.journal._ANSWER_S", 0.05)
     gateway = await start(QUICK, journal={"url": sqlite_url})
+    gateway.gateway.journal.outbox.max_bytes = 10_000
     released = threading.Event()
     gateway.gateway.journal._thread.submit(released.wait)
     assert {(await gateway.ask()).status for _ in range(30)} == {200}
