@@ -14,6 +14,11 @@ def is_armed(turn: Turn) -> bool:
     return arms_gate(turn.policy, has_gap=turn.has_gap)
 
 
+def lets_strong_relay(turn: Turn) -> bool:
+    """Whether the strong worker's reply would ship as it is, and without waiting for the others."""
+    return is_armed(turn) and not turn.waits_for_all and turn.policy.synthesis != "always"
+
+
 def patience_ends_at(turn: Turn, attempt: Attempt, patience_s: float | None = None) -> float:
     """Each token starts the patience anew. `strong_limit` ends the wait for a worker that never stops."""
     patience_s = patience_s or turn.policy.strong_patience

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from app.decision.attempt import Voter
+from app.decision.attempt import Attempt, Voter
 from app.decision.turn import Turn
-from app.pool.tiers import Member
 from app.pool.track import NO_RECORD
+from app.pool.trust import LIKELY_SHARE
 
-Weigh = Callable[[Sequence[Member]], float]
-"""How much some workers count for together. `len` gives each one vote."""
+Weigh = Callable[[Sequence[Attempt]], float]
+"""How much the votes of some attempts count for together. `len` gives each one vote."""
 
 
 def weight_of(voters: Iterable[Voter], weigh: Weigh) -> float:
-    return round(weigh([voter.worker for voter in voters]), 9)
+    return round(weigh([voter.attempt for voter in voters]), 9)
 
 
 def support(turn: Turn, voter: Voter, weigh: Weigh = len) -> tuple[float, float]:
@@ -46,8 +46,19 @@ def _on_side_of(voter: Voter, voters: list[Voter]) -> list[Voter]:
     return [other for other in voters if bool(other.reply.calls) == bool(voter.reply.calls)]
 
 
-def leader(turn: Turn, among: Iterable[Voter] | None = None) -> Voter:
-    return best(turn, lambda voter: support(turn, voter), among)
+def leader(turn: Turn, weigh: Weigh = len) -> Voter:
+    """The best backed answer. Where unsure voters could overturn it, the rules' best guess places them."""
+    tally = turn.tally
+    ahead = best(turn, lambda voter: support(turn, voter, weigh))
+    if not tally.has_unsure or margin(turn, ahead, weigh, at_worst=True) > 0:
+        return ahead
+
+    def likely_support(voter: Voter) -> tuple[float, float]:
+        side, backing = support(turn, voter, weigh)
+        likely = (other for other in tally.others(voter) if tally.likely_agree(voter, other))
+        return side, round(backing + LIKELY_SHARE * weight_of(likely, weigh), 9)
+
+    return best(turn, likely_support)
 
 
 def best(
@@ -65,14 +76,14 @@ def best(
     return max(backers, key=lambda voter: (voter.vote.fitness, tied[voter]))
 
 
-def _tie_break(turn: Turn, voter: Voter) -> tuple[bool, int, bool, float, int]:
-    """An answer beats none. Then come likely backers, a firm answer, the track record and the size."""
+def _tie_break(turn: Turn, voter: Voter) -> tuple[bool, bool, bool, float, float, int]:
+    """An answer beats none. Then come its form, its firmness, learnt trust, the track record and the size."""
     vote, worker = voter.vote, voter.worker
-    unsure = turn.tally.possible_backers(voter, turn.tally.others(voter))
     return (
         vote.gives_an_answer,
-        round(sum(vote.likeness(other.vote) for other in unsure)),
-        not (vote.answer and vote.answer.doubtful),
+        vote.fitness[0],
+        not vote.is_a_guess,
+        turn.weights.get(worker.name, 0),
         turn.track_record.get(worker.name, NO_RECORD),
         -worker.rank,
     )

@@ -9,9 +9,10 @@ from msgspec import UNSET, Struct, UnsetType
 from app.chat.reply import Fault
 from app.decision import gate
 from app.decision.attempt import Attempt, Purpose, Status, Voter
+from app.decision.ballot import ballot_of, p_correct
 from app.decision.dissent import Dissent, field_ratios, measure
 from app.decision.fields import field_of, field_votes
-from app.decision.review import is_contested
+from app.decision.review import is_flagged
 from app.decision.steps import Decision, Ship
 from app.decision.strategies import strategy_of
 from app.decision.turn import Turn
@@ -90,6 +91,7 @@ def report(turn_id: str, turn: Turn, ship: Ship | None, now: float) -> Report:
     dissent = measure(turn, voted) if voted else _NO_VOTE
     backers = [voter.worker for voter, agrees in dissent.agrees.items() if agrees]
     degraded = ship is not None and voted is not None and is_degraded(turn, [ship.voter.worker, *backers])
+    chance = p_correct(turn, voted) if voted else None
     outcome = _gate(turn, now)
     spent = [attempt.spending for attempt in turn.attempts if attempt.spending]
     cancelled = any(attempt.status is Status.CANCELLED for attempt in turn.first_attempts.values())
@@ -100,10 +102,10 @@ def report(turn_id: str, turn: Turn, ship: Ship | None, now: float) -> Report:
         winner=ship.voter.worker.name if ship else None,
         dissent_ratio=dissent.ratio,
         agreement=dissent.settled_by,
-        needs_review=degraded or turn.under_review is not None or is_contested(turn, dissent),
+        needs_review=degraded or turn.under_review is not None or is_flagged(turn, dissent, chance),
         degraded=degraded,
         confidence=round(ship.voter.vote.confidence, 4) if ship else None,
-        p_correct=None,
+        p_correct=chance,
         agent_count=turn.answer_count,
         complete=not cancelled and dissent.settled_by != "unsure",
         gate=outcome,
@@ -132,9 +134,7 @@ def is_degraded(turn: Turn, behind_reply: Iterable[Member]) -> bool:
 
 
 def ballot(turn: Turn, ship: Ship | None) -> Ballot:
-    groups, voted = turn.tally.groups, voted_on(turn, ship)
-    names = tuple(tuple(voter.worker.name for voter in group) for group in groups)
-    return Ballot(names, groups.index(turn.tally.backers(voted.voter)) if voted else None)
+    return ballot_of(turn, voted_on(turn, ship))
 
 
 def backed_voters(turn: Turn) -> dict[str, bool]:

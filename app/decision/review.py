@@ -1,6 +1,7 @@
 """Whether an answer needs a person's look, and what a person's verdict does to a paused turn."""
 
 from app.decision.attempt import Voter
+from app.decision.ballot import p_correct
 from app.decision.dissent import Dissent, measure
 from app.decision.steps import Cause, Decision, Fail, Ship, Wait
 from app.decision.turn import Turn
@@ -10,10 +11,21 @@ def is_contested(turn: Turn, dissent: Dissent) -> bool:
     return dissent.at_worst is not None and dissent.at_worst > turn.policy.dissent_threshold
 
 
+def is_too_risky(chance: float | None, max_error: float | None) -> bool:
+    return chance is not None and max_error is not None and round(1 - chance, 9) > max_error
+
+
+def is_flagged(turn: Turn, dissent: Dissent, chance: float | None) -> bool:
+    """`max_error` takes the place of the dissent threshold, once the chance of being right is known."""
+    if chance is None or turn.policy.max_error is None:
+        return is_contested(turn, dissent)
+    return is_too_risky(chance, turn.policy.max_error)
+
+
 def needs_a_person(turn: Turn, ship: Ship) -> bool:
     """For a safety-critical turn, which with a quality gap always has the strong worker's vote."""
     dissent = measure(turn, ship)
-    if is_contested(turn, dissent):
+    if is_contested(turn, dissent) or is_too_risky(p_correct(turn, ship), turn.policy.max_error):
         return True
     if not turn.has_gap:
         return False

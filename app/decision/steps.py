@@ -24,6 +24,7 @@ class Decision(StrEnum):
     CONFIDENCE = "confidence"
     WEIGHTED = "weighted"
     MERGED = "merged"
+    TRUSTED = "trusted"
     FIRST_DONE = "first_done"
     REVIEW = "review"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from app.agreement import Agreement
 from app.decision.attempt import Voter
 from app.decision.groups import Relations
-from app.decision.vote import Vote
+from app.decision.vote import LIKELY, Vote
 
 # Five replies make ten pairs. Beyond that, judging every pair would cost more than the turn itself, so two
 # replies that the judge matched with the same third count as matched, unless a rule tells them apart.
@@ -31,6 +31,7 @@ class Tally:
         """In order of arrival."""
         self.verdicts: dict[frozenset[Hashable], Agreement] = {}
         """What the judge said, by the keys of the two votes."""
+        self._guesses: dict[frozenset[Hashable], bool] = {}
         self._texts: dict[Hashable, _Text] = {}
         self._rules: Relations[_Text] = Relations(_by_rules)
         self._by_rules: list[Group] = []
@@ -99,6 +100,23 @@ class Tally:
         vague = self._texts[b.vote.key] in self._rules.same[self._texts[a.vote.key]]
         opposed = not vague and self._between(ours, theirs) is Agreement.DIFFERENT
         return Agreement.DIFFERENT if opposed else Agreement.UNSURE
+
+    @property
+    def has_unsure(self) -> bool:
+        """Whether the rules left any two replies unsettled."""
+        rules = self._rules
+        return any(
+            len(rules.same[text]) + len(rules.different[text]) < len(rules.same) - 1 for text in rules.same
+        )
+
+    def likely_agree(self, a: Voter, b: Voter) -> bool:
+        """They are unsure, and the rules' best guess is that they agree."""
+        if self.agreement(a, b) is not Agreement.UNSURE:
+            return False
+        pair = keys_of((a.vote, b.vote))
+        if pair not in self._guesses:
+            self._guesses[pair] = a.vote.likeness(b.vote) >= LIKELY
+        return self._guesses[pair]
 
     def possible_backers(self, voter: Voter, among: Iterable[Voter]) -> list[Voter]:
         """Those of `among` who back this answer, or might if all were known."""

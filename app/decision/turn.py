@@ -1,12 +1,14 @@
 """Everything that has happened in one turn. Only `apply` changes it, and it decides nothing."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
 
 from msgspec import Struct
 
 from app.agreement import Agreement
 from app.chat.output_format import OutputFormat
 from app.chat.reply import Failure, Fault
+from app.chat.request import Request
 from app.decision import events, steps
 from app.decision.attempt import Attempt, Outcome, Purpose, Status, Voter, status_after
 from app.decision.policy import Policy
@@ -14,6 +16,7 @@ from app.decision.tally import Tally
 from app.decision.vote import Vote
 from app.pool.eligibility import pass_over, quorum_of
 from app.pool.tiers import Lineup, Member
+from app.pool.trust import NO_TRUST, Trust
 
 
 class Traits(Struct, frozen=True):
@@ -27,6 +30,17 @@ class Traits(Struct, frozen=True):
     deterministic: bool = False
     """It has temperature 0 or a seed, so a second sample would only repeat the first."""
 
+    @classmethod
+    def of(cls, request: Request, *, direct: bool = False) -> Self:
+        text_needs_no_check = direct or not (request.toolbox.call_required or request.output_format)
+        return cls(
+            live=request.stream and text_needs_no_check,
+            after_tool_result=request.after_tool_result and not direct,
+            offers_tools=bool(request.toolbox.tools),
+            output_format=request.output_format,
+            deterministic=request.params.get("temperature") == 0 or request.params.get("seed") is not None,
+        )
+
 
 class Turn:
     def __init__(
@@ -38,6 +52,7 @@ class Turn:
         traits: Traits = Traits(),  # noqa: B008 (frozen)
         obstacles: Mapping[str, Failure] | None = None,
         track_record: Mapping[str, float] | None = None,
+        trust: Trust = NO_TRUST,
         judges: Sequence[Member] = (),
     ) -> None:
         """`obstacles` names the workers known to be unfit, unhealthy or busy. `judges` come best first."""
@@ -47,6 +62,9 @@ class Turn:
         self.started_at = now
         self.deadline = now + policy.timeout
         critical = policy.safety_critical
+        self.trust = trust
+        self.weights = {} if critical else trust.weights
+        """A safety-critical turn picks its answer as if nothing was learnt, so labels can only hold more."""
         self.reducing = traits.after_tool_result and policy.uses_reducer
         self.waits_for_all = policy.wait_for_all or critical
         self.needs_strong_vote = critical and self.has_gap

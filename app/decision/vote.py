@@ -24,6 +24,8 @@ from app.chat.tools.written import recover_calls
 from app.decision.policy import Policy
 
 NEUTRAL_CONFIDENCE = 0.5
+# From this `likeness` up, the rules guess that two replies agree.
+LIKELY = 0.6
 
 
 class Vote(Struct, frozen=True):
@@ -38,6 +40,14 @@ class Vote(Struct, frozen=True):
     @property
     def gives_an_answer(self) -> bool:
         return self.answer is None or self.answer.found
+
+    @property
+    def is_weak(self) -> bool:
+        return self.reply.cut_off or not self.gives_an_answer
+
+    @property
+    def is_a_guess(self) -> bool:
+        return self.answer is not None and self.answer.doubtful
 
     @property
     def fitness(self) -> tuple[bool, float]:

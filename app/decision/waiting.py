@@ -15,8 +15,15 @@ def is_unbeatable(turn: Turn, leader: Voter, weigh: Weigh = len) -> bool:
 
 
 def could_catch_up(turn: Turn, leader: Voter, pending: list[Attempt], weigh: Weigh = len) -> bool:
-    weight = round(weigh([attempt.worker for attempt in pending]), 9)
+    weight = round(weigh(pending), 9)
     return leader.reply.cut_off or weight >= margin(turn, leader, weigh, at_worst=True)
+
+
+def vote_ends_at(turn: Turn, leader: Voter, weigh: Weigh = len) -> float:
+    """When a vote's leader may ship: once it is unbeatable and the gate lets it, else after the grace."""
+    if is_unbeatable(turn, leader, weigh):
+        return gate.expires_at(turn) if gate.holds(turn, leader) else NOW
+    return grace_ends_at(turn, leader, lambda pending: could_catch_up(turn, leader, pending, weigh))
 
 
 def grace_ends_at(

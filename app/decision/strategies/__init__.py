@@ -7,6 +7,7 @@ from app.decision.strategies.confidence import Confidence
 from app.decision.strategies.consensus import Consensus
 from app.decision.strategies.first_done import FirstDone
 from app.decision.strategies.reducer import Reducer
+from app.decision.strategies.trusted import Trusted
 from app.decision.strategies.weighted import Weighted
 from app.decision.turn import Turn
 
@@ -20,8 +21,12 @@ STRATEGIES: dict[str, Strategy] = {
     "first_done": FirstDone(),
     "cascade": Cascade(),
 }
-_REDUCER = Reducer()
+_REDUCER, _TRUSTED = Reducer(), Trusted()
 
 
 def strategy_of(turn: Turn) -> Strategy:
-    return _REDUCER if turn.reducing else STRATEGIES[turn.policy.strategy]
+    if turn.reducing:
+        return _REDUCER
+    return (
+        _TRUSTED if turn.weights and turn.policy.strategy == "arbiter" else STRATEGIES[turn.policy.strategy]
+    )

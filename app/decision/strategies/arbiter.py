@@ -15,17 +15,11 @@ class Arbiter(Strategy):
         if strong := _favourite(turn):
             return _propose_strong(turn, strong)
         leader = ranking.leader(turn)
-        ship = waiting.ship_by_vote(turn, leader)
-        if waiting.is_unbeatable(turn, leader):
-            return ship, gate.expires_at(turn) if gate.holds(turn, leader) else NOW
-        return ship, waiting.grace_ends_at(
-            turn, leader, lambda them: waiting.could_catch_up(turn, leader, them)
-        )
+        return waiting.ship_by_vote(turn, leader), waiting.vote_ends_at(turn, leader)
 
     def sure_winner(self, turn: Turn) -> Attempt | None:
         attempt, answered = gate.strong_attempt(turn), _favourite(turn)
-        favoured = answered or (gate.is_armed(turn) and attempt and attempt.running)
-        if favoured and not turn.waits_for_all and turn.policy.synthesis != "always":
+        if (answered or (attempt and attempt.running)) and gate.lets_strong_relay(turn):
             if _could_outvote(turn, answered, turn.answering):
                 return None
             return answered.attempt if answered else attempt
