@@ -1,55 +1,90 @@
-"""`meshgate eval`"""
+"""`meshgate eval`: reads the questions, has the pool do what is left to do, and scores the answers."""
 
 import argparse
+import sys
 from pathlib import Path
+from typing import Any
 
 import msgspec
-import structlog
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TaskID
 
+from app.batch.task import read_task
+from app.cli.evaluate_pool import with_pool
+from app.cli.evaluate_show import show_scores
 from app.cli.process import run_async, settings_for
-from app.cli.show import say, table
 from app.config.explain import nearest
 from app.config.load import load_settings
 from app.config.settings import DEFAULT_MESH, Settings
+from app.decision.fields import missing_fields
 from app.decision.policy import Policy
-from app.engine.gateway import Gateway
-from app.evaluation import wording
-from app.evaluation.live import Recorder, recording_settings
-from app.evaluation.pools import PoolSpec, lineups, read_pools
-from app.evaluation.records import EvalError, Item, read_items, set_name
-from app.evaluation.replay import Script
-from app.evaluation.scores import PoolScore, Scores, score_pool, summarise
+from app.evaluation import mistakes
+from app.evaluation.averages import summarise
+from app.evaluation.pools import PoolSpec, pools_of, read_pools
+from app.evaluation.records import EvalError, Item, default_recording, read_items, set_name
+from app.evaluation.rows import read_rows
+from app.evaluation.scores import score_pool
+from app.evaluation.script import Script
+from app.tables.read import DELIMITED, WORKBOOKS
+from app.tables.write import check_writable, write_table
 
 
 def run(args: argparse.Namespace) -> int:
-    sets = {path: _questions(path) for path in args.files}
+    sets = {path: _questions(path, args) for path in args.files}
     unanswered = [path for path, items in sets.items() if not items[0].outputs]
-    if args.out and len(unanswered) != 1:
-        raise EvalError("--out needs exactly one file of questions that have no outputs yet")
-    if args.concurrency < 1:
-        raise EvalError("--concurrency must be 1 or more")
-    settings = _settings(args, live=bool(unanswered))
+    _check(args, len(unanswered or sets))
+    settings = _settings(args, needs_pool=bool(unanswered) or args.learn)
     policy = settings.all_meshes[args.mesh] if settings else Policy()
-    pools = []
-    with _progress() as progress:
-        for path, items in progress.track(sets.items(), description="Files"):
-            if settings and path in unanswered:
-                out = args.out or Path(f"{set_name(path)}.answers.jsonl")
-                recording = recording_settings(settings, args.mesh)
-                items = run_async(_record(recording, items, out, args.concurrency, progress))
-            pools += _score(path, items, _pool_specs(path, args.pools), policy)
-    scores = summarise(pools)
+    pools, wrong = [], list[list[Any]]()
+    for path, items in sets.items():
+        if settings and settings.upstreams:
+            scripts = run_async(with_pool(settings, args, path, items))
+        else:
+            scripts = [Script(item, policy) for item in items]
+        specs = _pool_specs(path, args.pools)
+        try:
+            candidates = pools_of([script.item for script in scripts], specs)
+        except EvalError as error:
+            raise EvalError(f"{path}: {error}") from None
+        for kind, pool in candidates.items():
+            score, turns = score_pool(set_name(path), kind, scripts, pool, policy)
+            if not any(turn.ship for turn in turns) and (missing := missing_fields(turns[0].turn)):
+                raise EvalError(f"{path}: vote_on names {missing[0]!r}, which no reply has")
+            pools.append(score)
+            wrong += mistakes.rows(score.set, kind, turns) if args.wrong else ()
+    if args.wrong:
+        write_table(args.wrong, mistakes.COLUMNS, wrong)
+        print(f"The {len(wrong)} questions that the mesh got wrong are in {args.wrong}", file=sys.stderr)
     if args.json:
-        print(msgspec.json.format(msgspec.json.encode(scores)).decode())
+        print(msgspec.json.format(msgspec.json.encode(summarise(pools))).decode())
     else:
-        _show(scores)
+        show_scores(summarise(pools), args.mesh)
     return 0
 
 
-def _questions(path: Path) -> list[Item]:
-    items = read_items(path)
+def _check(args: argparse.Namespace, recordings: int) -> None:
+    if args.out and recordings != 1:
+        raise EvalError("--out needs exactly one file to record for")
+    if args.out and args.out.suffix == ".gz":
+        raise EvalError("--out must not be compressed, since it grows a line at a time")
+    if args.concurrency < 1:
+        raise EvalError("--concurrency must be 1 or more")
+    if args.wrong:
+        check_writable(args.wrong, 0)
+        kept = [*args.files, *map(default_recording, args.files), *filter(None, [args.out])]
+        if any(args.wrong.resolve() == path.resolve() for path in kept):
+            raise EvalError(f"--wrong would overwrite {args.wrong}; choose another name")
+
+
+def _questions(path: Path, args: argparse.Namespace) -> list[Item]:
+    # The name of a file of JSON Lines may end in anything, .txt included.
+    if args.prompt or path.suffix.lower() in {*DELIMITED, *WORKBOOKS} - {".txt"}:
+        task = read_task(args.prompt or "{question}", args.system, args.schema, args.params)
+        items, ungraded = read_rows(path, task, args.gold, args.sheet, args.encoding)
+        if ungraded:
+            print(f"{path}: {ungraded} rows have no right answer, and are left out", file=sys.stderr)
+    elif args.gold or args.system or args.schema or args.params:
+        raise EvalError(f"to read {path} as a table, give --prompt too")
+    else:
+        items = read_items(path)
     if not items:
         raise EvalError(f"{path} holds no questions")
     if odd := next((item for item in items if bool(item.outputs) != bool(items[0].outputs)), None):
@@ -57,13 +92,15 @@ def _questions(path: Path) -> list[Item]:
     return items
 
 
-def _settings(args: argparse.Namespace, *, live: bool) -> Settings | None:
-    """Recorded answers are scored under the default policy unless a config is asked for."""
-    if not (live or args.config or args.mesh != DEFAULT_MESH):
+def _settings(args: argparse.Namespace, *, needs_pool: bool) -> Settings | None:
+    """Recorded answers get the default policy and no judge, unless a config is asked for."""
+    if not (needs_pool or args.config or args.upstream or args.mesh != DEFAULT_MESH):
         return None
-    settings = settings_for(args) if live else load_settings(args.config)
+    settings = settings_for(args) if needs_pool else load_settings(args.config, args.upstream)
     if args.mesh not in settings.all_meshes:
         raise EvalError(f"there is no mesh {args.mesh!r}{nearest(args.mesh, settings.all_meshes)}")
+    if args.learn and settings.journal.url == "off":
+        raise EvalError('--learn needs a journal, which keeps the labels, and journal.url is "off"')
     return settings
 
 
@@ -73,66 +110,3 @@ def _pool_specs(path: Path, named: Path | None) -> dict[str, PoolSpec] | None:
     if named and not specs:
         raise EvalError(f"{named} has no pools for the set {set_name(path)!r}")
     return specs
-
-
-def _score(
-    path: Path, items: list[Item], specs: dict[str, PoolSpec] | None, policy: Policy
-) -> list[PoolScore]:
-    try:
-        pools = lineups(items, specs)
-    except EvalError as error:
-        raise EvalError(f"{path}: {error}") from None
-    scripts = [Script(item, policy) for item in items]
-    return [score_pool(set_name(path), kind, scripts, lineup, policy) for kind, lineup in pools.items()]
-
-
-def _progress() -> Progress:
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-
-
-async def _record(
-    settings: Settings, questions: list[Item], out: Path, concurrency: int, progress: Progress
-) -> list[Item]:
-    if out.suffix == ".gz":
-        raise EvalError("--out must not be compressed, since it grows a line at a time")
-    # A log line for each turn would scroll the bar away, and the recording says more.
-    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
-    async with Gateway(settings).running() as gateway:
-        recorder = Recorder(gateway, questions, out)
-        task = progress.add_task("Asking", total=len(questions), completed=len(recorder.answered))
-        await recorder.record(concurrency, lambda: _advance(progress, task))
-    state = f"{len(recorder.answered)} of {len(questions)} questions are recorded in {out}"
-    if len(recorder.answered) < len(questions):
-        raise EvalError(f"{recorder.last_failure}. {state}; run again to resume, or score that file as it is")
-    progress.console.print(state, markup=False, highlight=False, soft_wrap=True)
-    return recorder.answered
-
-
-def _advance(progress: Progress, task: TaskID) -> None:
-    """A log or a pipe gets a line for every tenth of the way, in place of the bar."""
-    progress.advance(task)
-    done, total = int(progress.tasks[task].completed), int(progress.tasks[task].total or 0)
-    if progress.disable and done * 10 // total > (done - 1) * 10 // total:
-        progress.console.print(f"{done}/{total} questions asked", highlight=False)
-
-
-def _show(scores: Scores) -> None:
-    accuracy = ("right %", "95% interval", "")
-    for score in scores.pools:
-        say(f"{score.set}, pool {score.pool}: {score.questions} questions\n")
-        table(("model", *accuracy), wording.model_rows(score))
-        say()
-        table(("strategy", *accuracy, "calls saved %"), wording.strategy_rows(score))
-        say()
-        if score.dissent:
-            table(("dissent", "turns", "wrong %", ""), wording.dissent_rows(score))
-            say()
-        say("".join(f"  {line}\n" for line in wording.findings(score)))
-    if len(scores.pools) > len(scores.averages):
-        say("Averages over the sets, in %\n")
-        columns = ("pool", "sets", "best model", "mesh", "not waiting", "time", "cascade", "spared", "AUROC")
-        table(columns, map(wording.average_row, scores.averages))
-        if scores.dissent_auroc is not None:
-            say(f"\n  Mean AUROC of dissent: {scores.dissent_auroc:.3f}")

@@ -6,8 +6,8 @@ from typing import Annotated
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from app.evaluation.records import EvalError, Item, Positive, read_text
-from app.pool.tiers import Candidate, Lineup, Tier, assumed_size, line_up
+from app.evaluation.records import EvalError, Item, NotNegative, Positive, read_text
+from app.pool.tiers import Candidate, Tier, assumed_size
 
 ONLY_POOL = "all"
 
@@ -17,6 +17,7 @@ class _Model(Struct):
     params_b: Positive | None = None
     tier: Tier | None = None
     weight: Positive = 1.0
+    price: NotNegative | None = None
 
 
 class PoolSpec(Struct):
@@ -33,16 +34,16 @@ def read_pools(path: Path) -> dict[str, dict[str, PoolSpec]]:
         raise EvalError(f"{path}: {error}") from None
 
 
-def lineups(items: list[Item], specs: dict[str, PoolSpec] | None) -> dict[str, Lineup]:
+def pools_of(items: list[Item], specs: dict[str, PoolSpec] | None) -> dict[str, list[Candidate]]:
     """The pools of one set. Without `specs`, all its models form one."""
     if not specs:
         outputs = {name: output for item in items for name, output in item.outputs.items()}
-        models = [_Model(name, o.params_b, o.tier, o.weight) for name, o in outputs.items()]
+        models = [_Model(name, o.params_b, o.tier, o.weight, o.price) for name, o in outputs.items()]
         specs = {ONLY_POOL: PoolSpec(models)}
-    return {kind: _lineup(kind, spec, items) for kind, spec in specs.items()}
+    return {kind: _candidates(kind, spec, items) for kind, spec in specs.items()}
 
 
-def _lineup(kind: str, spec: PoolSpec, items: list[Item]) -> Lineup:
+def _candidates(kind: str, spec: PoolSpec, items: list[Item]) -> list[Candidate]:
     names = [model.name for model in spec.models]
     if len(set(names)) < len(names):
         raise EvalError(f"the pool {kind!r} lists a model twice")
@@ -51,9 +52,16 @@ def _lineup(kind: str, spec: PoolSpec, items: list[Item]) -> Lineup:
     for item in items:
         if missing := [name for name in names if name not in item.outputs]:
             raise EvalError(f"question {item.id!r} has no output of {missing[0]!r}, which {kind!r} needs")
-    return line_up(
-        [Candidate(m.name, m.params_b or assumed_size(m.name), _tier(m, spec), m.weight) for m in spec.models]
-    )
+    return [
+        Candidate(
+            model.name,
+            model.params_b or assumed_size(model.name),
+            _tier(model, spec),
+            model.weight,
+            model.price,
+        )
+        for model in spec.models
+    ]
 
 
 def _tier(model: _Model, spec: PoolSpec) -> Tier | None:

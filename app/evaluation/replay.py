@@ -1,105 +1,99 @@
-"""Plays a recorded turn through the gateway's own core, on a simulated clock."""
+"""Plays recorded questions through the gateway's own core."""
 
-import msgspec
-from msgspec import Struct, structs
+from collections.abc import Sequence
+from functools import cached_property
 
-from app.agreement import AGREEMENT_THRESHOLD, Answer, read_answer, similarity
-from app.chat.history import normalise
-from app.chat.reply import Reply
-from app.chat.request import CHARS_PER_TOKEN
-from app.decision.attempt import Attempt
+from app.cost.tariff import total
+from app.decision.attempt import Attempt, Purpose
+from app.decision.ballot import ballot_of
 from app.decision.dissent import measure
 from app.decision.policy import Policy
 from app.decision.report import backed_voters
 from app.decision.steps import Ship
 from app.decision.turn import Turn
-from app.decision.vote import Examiner, Unusable, Vote
-from app.evaluation.records import Item, Output
+from app.evaluation.script import Script
 from app.evaluation.simulation import Performance, simulate
-from app.pool.tiers import Lineup
+from app.pool.tiers import Lineup, Member
 from app.pool.track import TrackRecord
+from app.pool.trust import NO_TRUST, Ballot, Label, Trust
 
-# For a reply that was recorded without its time: about what one mid-sized model writes on one GPU.
-TOKENS_PER_SECOND = 30
-
-
-class Take(Struct, frozen=True):
-    """What one model does when it is asked one question."""
-
-    outcome: Vote | Unusable
-    correct: bool
-    first_token_s: float
-    seconds: float
+# Stands for whichever worker gave the recorded verdicts.
+_JUDGE = Member("judge", 1, "small", 1, rank=-1)
 
 
-class Script:
-    """One question, with every reply read once however many pools and strategies replay it."""
+class Played:
+    """One turn, played to its end."""
 
-    def __init__(self, item: Item, policy: Policy) -> None:
-        self._examiner = Examiner(lambda: normalise(item.messages), policy)
-        self._item = item
-        self._gold: list[Answer] | None = None
-        self.takes = {name: self._take(output) for name, output in item.outputs.items()}
+    def __init__(
+        self, script: Script, lineup: Lineup, policy: Policy, track: TrackRecord, trust: Trust
+    ) -> None:
+        self.script = script
+        judges = [_JUDGE] if script.item.verdicts and policy.judge != "off" else []
+        self.turn = turn = Turn(
+            lineup, policy, 0, traits=script.traits, track_record=track.scores, trust=trust, judges=judges
+        )
+        self._costs: list[float | None] = []
+        ending, self.seconds = simulate(turn, self._perform, hurry=True)
+        self.ship = ending if isinstance(ending, Ship) else None
+        self.grade = script.grade(self.ship)
+        if self.ship:
+            track.learn(backed_voters(turn))
 
-    def is_right(self, answer: Answer) -> bool:
-        if self._gold is None:
-            golds = self._item.gold if isinstance(self._item.gold, list) else [self._item.gold]
-            texts = (gold if isinstance(gold, str) else msgspec.json.encode(gold).decode() for gold in golds)
-            self._gold = [read_answer(self._examiner.question, text) for text in texts]
-        return any(similarity(answer, gold) >= AGREEMENT_THRESHOLD for gold in self._gold)
+    def _perform(self, attempt: Attempt) -> Performance:
+        is_second_look = attempt.purpose is Purpose.SECOND_LOOK
+        performance = self.script.perform(attempt, len(self.turn.samples_of(attempt.worker)) * is_second_look)
+        self._costs.append(performance.cost)
+        return performance
 
-    def is_right_number(self, number: float) -> bool:
-        """For a mean, which may be no model's own answer."""
-        for take in self.takes.values():
-            if (
-                isinstance(take.outcome, Vote)
-                and take.outcome.answer
-                and take.outcome.answer.number == number
-            ):
-                return take.correct
-        return self.is_right(read_answer(self._examiner.question, f"{number:.12g}"))
+    @property
+    def correct(self) -> bool:
+        """False too when nothing shipped."""
+        return self.grade.right
 
-    def _take(self, output: Output) -> Take:
-        text = output.content or ""
-        outcome = self._examiner.examine(Reply(text, finish_reason=output.finish_reason))
-        correct = output.correct
-        if isinstance(outcome, Vote):
-            if output.confidence is not None:
-                outcome = structs.replace(outcome, confidence=output.confidence)
-            if correct is None and outcome.answer:
-                correct = self.is_right(outcome.answer)
-        seconds = output.seconds
-        if seconds is None:
-            seconds = (len(text) / CHARS_PER_TOKEN + 1) / TOKENS_PER_SECOND
-        return Take(outcome, bool(correct), output.first_token_seconds or 0, seconds)
+    @property
+    def calls(self) -> int:
+        """For an answer, and so not the judge's."""
+        return sum(attempt.pair is None for attempt in self.turn.attempts)
 
+    @property
+    def cost(self) -> float | None:
+        return total(self._costs)
 
-class Played(Struct, frozen=True):
-    correct: bool
-    """False too when nothing shipped."""
-    dissent: float | None
-    seconds: float
-    calls: int
-    asked_strong: bool
+    @cached_property
+    def dissent(self) -> float | None:
+        """With unsure voters as opposed, which is what flags a turn."""
+        return measure(self.turn, self.ship).at_worst if self.ship else None
+
+    @cached_property
+    def ballot(self) -> Ballot:
+        return ballot_of(self.turn, self.ship)
+
+    @property
+    def p_correct(self) -> float:
+        return self.turn.trust.p_correct(self.ballot) or 0
+
+    @property
+    def label(self) -> Label:
+        """What feedback on this turn would teach."""
+        right = (w.name for w in self.turn.workers if self.script.samples[w.name][0].grade.right)
+        return Label(self.ballot, tuple(right))
 
 
-def play_all(scripts: list[Script], lineup: Lineup, policy: Policy) -> list[Played]:
-    """Every turn in order, with a track record that starts empty and never sees a label."""
+def replayable(policy: Policy, **changes: object) -> Policy:
+    """A recording holds no synthesis and no person's verdict, so neither can be replayed."""
+    return policy.model_copy(update={"synthesis": "never", "safety_critical": False} | changes)
+
+
+def play_all(
+    scripts: Sequence[Script], lineup: Lineup, policy: Policy, trusts: Sequence[Trust] = (NO_TRUST,)
+) -> list[Played]:
+    """Every turn in order, with a track record that starts empty. The turns take `trusts` in rotation."""
     track = TrackRecord()
-    return [_play(script, lineup, policy, track) for script in scripts]
+    return [
+        Played(script, lineup, policy, track, trusts[at % len(trusts)]) for at, script in enumerate(scripts)
+    ]
 
 
-def _play(script: Script, lineup: Lineup, policy: Policy, track: TrackRecord) -> Played:
-    def perform(attempt: Attempt) -> Performance:
-        take = script.takes[attempt.worker.name]
-        return Performance(take.outcome, take.first_token_s, take.seconds)
-
-    turn = Turn(lineup, policy, 0, track_record=track.scores)
-    ending, now = simulate(turn, perform)
-    calls, asked_strong = len(turn.attempts), turn.strong.name in turn.first_attempts
-    if not isinstance(ending, Ship) or not turn.tally.voters:
-        return Played(False, None, now, calls, asked_strong)
-    track.learn(backed_voters(turn))
-    take = script.takes[ending.voter.worker.name]
-    correct = take.correct if ending.mean is None else script.is_right_number(ending.mean)
-    return Played(correct, measure(turn, ending).at_worst, now, calls, asked_strong)
+def mean_cost(turns: Sequence[Played]) -> float | None:
+    cost = total(turn.cost for turn in turns)
+    return None if cost is None else cost / len(turns)

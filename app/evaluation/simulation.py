@@ -17,15 +17,23 @@ class Performance(Struct, frozen=True):
     outcome: Outcome
     first_token_s: float
     seconds: float
+    cost: float | None = None
 
 
-def simulate(turn: Turn, perform: Callable[[Attempt], Performance]) -> tuple[Ending, float]:
-    """The turn's ending, and its time. `perform` is asked once for each attempt."""
+def simulate(
+    turn: Turn, perform: Callable[[Attempt], Performance], *, hurry: bool = False
+) -> tuple[Ending, float]:
+    """The turn's ending, and its time. `perform` is asked once for each attempt.
+
+    With `hurry`, a turn that waits for all is not consulted between answers, which is much quicker.
+    """
     now = turn.started_at
     performances: dict[Attempt, Performance] = {}
     while not isinstance(step := decide(turn, now), Ending):
         if isinstance(step, Wait):
             now = _advance(turn, performances, step.until)
+            while hurry and turn.waits_for_all and turn.answering and now < step.until and not turn.unasked:
+                now = _advance(turn, performances, step.until)
         else:
             turn.apply(step, now)
             performances |= {each: perform(each) for each in turn.unfinished if each not in performances}

@@ -41,3 +41,17 @@ def auroc(positives: Sequence[float], negatives: Sequence[float]) -> float | Non
     ranked = sorted(negatives)
     below = sum(bisect_left(ranked, score) + bisect_right(ranked, score) for score in positives) / 2
     return below / (len(positives) * len(negatives))
+
+
+def is_within_noise(ours: Sequence[bool], best: Sequence[bool]) -> bool:
+    """Within one standard error. The whole interval would give up gains of several points."""
+    gap = difference(ours, best)
+    return gap.value + (gap.high - gap.low) / (2 * _Z) >= 0
+
+
+def calibration_error(chances: Sequence[float], outcomes: Sequence[bool]) -> float:
+    """The expected calibration error: how far the mean chance is from the share right, in ten bins."""
+    excess = [0.0] * 10
+    for chance, outcome in zip(chances, outcomes, strict=True):
+        excess[min(9, int(chance * 10))] += chance - outcome
+    return sum(map(abs, excess)) / len(chances)

@@ -1,6 +1,12 @@
 """Scores as rows and sentences for people."""
 
-from app.evaluation.scores import Average, PoolScore
+import json
+
+from app.config.settings import DEFAULT_MESH
+from app.evaluation.advice import Advice
+from app.evaluation.averages import Average
+from app.evaluation.learnt import QUESTIONS_TO_LEARN, Learnt
+from app.evaluation.scores import PoolScore
 from app.evaluation.stats import Estimate
 
 _BAR_CELLS = 25
@@ -13,6 +19,15 @@ def percent(share: float | None) -> str | None:
 
 def _ratio(value: float | None) -> str | None:
     return None if value is None else f"{value:.3f}"
+
+
+def _dollars(cost: float | None) -> str | None:
+    """For a thousand turns."""
+    return None if cost is None else f"{1000 * cost:,.2f}"
+
+
+def _points(gain: Estimate) -> str:
+    return f"{100 * gain.value:+.1f} points (95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f})"
 
 
 def bar(low: float, high: float | None = None) -> str:
@@ -35,8 +50,28 @@ def model_rows(score: PoolScore) -> list[Row]:
 
 def strategy_rows(score: PoolScore) -> list[Row]:
     return [
-        (name + " *" * (name == score.strategy), *_estimate(strategy.accuracy), percent(strategy.calls_saved))
+        (
+            name + " *" * (name == score.strategy),
+            *_estimate(strategy.accuracy),
+            percent(strategy.calls_saved),
+            _dollars(strategy.cost),
+        )
         for name, strategy in score.strategies.items()
+    ]
+
+
+def field_rows(score: PoolScore) -> list[Row]:
+    return [
+        (path, *_estimate(field.accuracy), f"{percent(field.models[best])} {best}")
+        for path, field in score.fields.items()
+        for best in [max(field.models, key=field.models.__getitem__)]
+    ]
+
+
+def acceptance_rows(learnt: Learnt) -> list[Row]:
+    return [
+        (f"{each.max_error:g}", percent(each.accepted), percent(each.wrong), bar(each.accepted))
+        for each in learnt.acceptance
     ]
 
 
@@ -53,7 +88,7 @@ def dissent_rows(score: PoolScore) -> list[Row]:
 
 
 def average_row(average: Average) -> Row:
-    shares = (average.best_model, average.mesh, average.timed_accuracy, average.time_share)
+    shares = (average.best_model, average.mesh, average.learnt, average.timed_accuracy, average.time_share)
     cascade = (average.strategies["cascade"], average.cascade_strong_spared)
     return average.pool, average.sets, *map(percent, (*shares, *cascade)), _ratio(average.dissent_auroc)
 
@@ -70,12 +105,47 @@ def findings(score: PoolScore) -> list[str]:
         )
     if (spared := score.strategies["cascade"].strong_spared) is not None:
         lines.append(f"cascade spares {score.strong} on {spared:.0%} of turns.")
+    if look := score.second_look:
+        lines.append(
+            f"second_look = {look.looks} gives {_points(look.gain)}, "
+            f"for {look.more_calls:.2f} more calls a turn."
+        )
+    if score.guessed_grades:
+        lines.append(
+            f"{score.guessed_grades} replies could be graded only by a guess. "
+            "Give a judge with --config, or each output's `correct`."
+        )
+    if learnt := score.learnt:
+        lines.append(
+            f"With --learn: {percent(learnt.accuracy.value)}% right on questions held back, "
+            f"{_points(learnt.gain)} on the best model."
+        )
+    elif len(score.models) > 1:
+        lines.append(
+            f"With {QUESTIONS_TO_LEARN} questions, this would also show what --learn and max_error give."
+        )
     return [*lines, verdict(score)]
+
+
+def advice(advised: Advice, mesh: str) -> list[str]:
+    cost = "" if advised.cost is None else f", ${_dollars(advised.cost)} for 1,000 turns"
+    lines = [
+        "Advice: this is the smallest pool within noise of the best, chosen on half of the questions.",
+        f"On the other {advised.questions} it is {percent(advised.accuracy.value)}% right, "
+        f"{_points(advised.gain)} on the whole pool,",
+        f"at {advised.calls:.1f} {'call' if advised.calls == 1 else 'calls'} a turn{cost}.",
+    ]
+    if len(advised.workers) == 1:
+        lines.append("One model has no dissent, so keep a second if you want doubtful answers flagged.")
+    if advised.learn:
+        lines.append("It needs what --learn teaches.")
+    header = "[mesh]" if mesh == DEFAULT_MESH else f"[meshes.{json.dumps(mesh, ensure_ascii=False)}]"
+    return [*lines, "", header, *advised.config.split("\n")]
 
 
 def verdict(score: PoolScore) -> str:
     gain = score.gain
-    figures = f"{100 * gain.value:+.1f} points (95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f})"
+    figures = _points(gain)
     if score.beats_best_model:
         return f"The mesh beats its best model, {score.best_model}: {figures}."
     if gain.value > 0:

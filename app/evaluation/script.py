@@ -1,0 +1,102 @@
+"""One recorded question. Each reply is read and graded once, however many pools and strategies replay it."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from msgspec import Struct, structs
+
+from app.agreement import Agreement, Answer, compare
+from app.chat.reply import Failure, Fault, Reply
+from app.chat.size import CHARS_PER_TOKEN
+from app.decision.attempt import Attempt
+from app.decision.fields import merged_text
+from app.decision.policy import Policy
+from app.decision.steps import Ship
+from app.decision.turn import Traits
+from app.decision.vote import Examiner, Unusable, Vote
+from app.evaluation.grading import Gold, Grade
+from app.evaluation.records import Item, Output, pair_key
+from app.evaluation.simulation import Performance
+
+# For a reply that was recorded without its time: about what one mid-sized model writes on one GPU.
+TOKENS_PER_SECOND = 30
+
+
+class Sample(Struct, frozen=True):
+    """One reply of one model."""
+
+    performance: Performance
+    grade: Grade
+
+    @property
+    def vote(self) -> Vote | None:
+        return self.performance.outcome if isinstance(self.performance.outcome, Vote) else None
+
+
+class Script:
+    def __init__(self, item: Item, policy: Policy) -> None:
+        request = item.request()
+        self.item, self.traits = item, Traits.of(request)
+        self.examiner = Examiner(lambda: request.messages, policy, request.toolbox, request.output_format)
+        self._gold = Gold(item, policy.vote_on, self.examiner)
+        self.samples = {
+            name: [self._sample(each) for each in (output, *output.resamples)]
+            for name, output in item.outputs.items()
+        }
+        """Each model's first reply, then its further ones."""
+
+    def _sample(self, output: Output) -> Sample:
+        reply = output.reply
+        outcome: Vote | Unusable = self.examiner.examine(reply)
+        if isinstance(outcome, Vote) and output.confidence is not None:
+            outcome = structs.replace(outcome, confidence=output.confidence)
+        seconds = output.seconds
+        if seconds is None:
+            chars = len(reply.text) + sum(len(call.name) + len(call.arguments) for call in reply.calls)
+            seconds = (chars / CHARS_PER_TOKEN + 1) / TOKENS_PER_SECOND
+        vote = outcome if isinstance(outcome, Vote) else None
+        if output.correct is None:
+            grade = self._gold.grade(vote)
+        else:
+            fields = self._gold.grade(vote).fields if self._gold.has_fields else {}
+            grade = Grade(output.correct, fields=fields)
+        return Sample(Performance(outcome, output.first_token_seconds or 0, seconds, output.cost), grade)
+
+    def perform(self, attempt: Attempt, earlier_samples: int) -> Performance:
+        """What was not recorded is a judge that is unsure, or a second look that fails."""
+        if attempt.pair is None:
+            left = self.samples[attempt.worker.name][earlier_samples:]
+            return left[0].performance if left else Performance(Failure(Fault.EMPTY), 0, 0, 0)
+        verdict = self.item.verdicts.get(pair_key(*(str(vote.key) for vote in attempt.pair)))
+        if verdict is None:
+            return Performance(Agreement.UNSURE, 0, 0, 0)
+        return Performance(verdict.agreement, 0, verdict.seconds, verdict.cost)
+
+    def grade(self, ship: Ship | None) -> Grade:
+        """A mean or a merged record may be no model's own answer."""
+        if ship is None:
+            return self._gold.grade(None)
+        if ship.mean is None and not ship.merged:
+            return next(s.grade for s in self.samples[ship.voter.worker.name] if s.vote is ship.voter.vote)
+        vote = self.examiner.examine(Reply(merged_text(ship) if ship.merged else f"{ship.mean:.12g}"))
+        if not isinstance(vote, Vote):
+            return self.grade(None)
+        for sample, answer in self._answers():
+            if sample.vote and (
+                vote.compare(sample.vote) is Agreement.SAME if ship.merged else answer.number == ship.mean
+            ):
+                return sample.grade
+        return self._gold.grade(vote)
+
+    def unsure_pairs(self) -> Iterator[tuple[Answer, Answer]]:
+        """What any pool of these models could ask a judge, and what grading could."""
+        distinct = {answer.reply: answer for _, answer in self._answers()}
+        yield from (pair for pair in combinations(distinct.values(), 2) if compare(*pair) is Agreement.UNSURE)
+        if any(output.correct is None for output in self.item.outputs.values()):
+            yield from (
+                (gold, answer) for answer in distinct.values() for gold in self._gold.unsure_against(answer)
+            )
+
+    def _answers(self) -> Iterator[tuple[Sample, Answer]]:
+        every = (sample for samples in self.samples.values() for sample in samples)
+        return ((sample, sample.vote.answer) for sample in every if sample.vote and sample.vote.answer)
