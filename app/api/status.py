@@ -26,16 +26,21 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
         """A gateway with no keys at all serves only the machine that it runs on."""
         return caller.admin or not (gateway.settings.needs_key or gateway.settings.has_admin)
 
+    def usable(caller: Caller) -> list[Mesh]:
+        return [
+            mesh for name, mesh in gateway.pool.meshes.items() if gateway.allowances.may_use(caller, name)
+        ]
+
     @app.get("/v1/models")
-    async def models() -> Response:
+    async def models(request: Request) -> Response:
         """The meshes, then the workers."""
         return json_response(
-            {"object": "list", "data": [listing(mesh) for mesh in gateway.pool.meshes.values()]}
+            {"object": "list", "data": [listing(mesh) for mesh in usable(request.state.caller)]}
         )
 
     @app.get("/v1/models/{model:path}")
-    async def model(model: str) -> Response:
-        return json_response(listing(gateway.mesh(model)))
+    async def model(request: Request, model: str) -> Response:
+        return json_response(listing(gateway.mesh(model, request.state.caller)))
 
     @app.get("/v1/mesh/status")
     async def status(request: Request) -> Response:
@@ -51,10 +56,10 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
                 "admin": caller.admin,
                 "turns_in_flight": len(gateway.runs),
                 "result_ttl": settings.server.result_ttl,
-                "journal": None,
+                "journal": {"keep_text": gateway.journal.keep_text} if gateway.journal else None,
                 "key_names": [key.name for key in settings.keys] if caller.admin else [],
                 "awaited_upstreams": awaited,
-                "meshes": [_describe(mesh) for mesh in gateway.pool.meshes.values() if not mesh.direct],
+                "meshes": [_describe(mesh) for mesh in usable(caller) if not mesh.direct],
             }
         )
 
