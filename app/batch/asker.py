@@ -2,8 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from http import HTTPStatus
+from typing import Protocol
 
 from app.batch.checkpoint import Checkpoint, Pending
 from app.batch.connect import Post, Response
@@ -15,9 +16,15 @@ from app.batch.task import Task
 _WAITS_S = (0.5, 1, 2, 4, 8, 16, 30)
 # A guess at where a rate limit ends and a daily quota begins. The run stops rather than wait for that.
 _LONGEST_PAUSE_S = 600
+# A guess. At full speed, small workers alone would answer hundreds of rows before a limit lifts.
+_DEGRADED_PAUSE_S = 2
 _INTERRUPTED = "interrupted"
+_SAME_FOR_EVERY_ROW = (401, 403, 404, 405)
 
-OnRow = Callable[[Pending, Outcome], object]
+
+class Progress(Protocol):
+    def advance(self) -> None: ...
+    def note(self, text: str) -> None: ...
 
 
 class _StopError(Exception):
@@ -31,6 +38,7 @@ class Asker:
         self._paying: set[object] = set()
         """The lanes whose row is with the gateway."""
         self._reached = False
+        self._problems_told: set[str] = set()
         self.saved = 0
         self.stop_reason: str | None = None
 
@@ -38,13 +46,12 @@ class Asker:
     def interrupted(self) -> bool:
         return self.stop_reason == _INTERRUPTED
 
-    async def ask_all(self, post: Post, concurrency: int, on_row: OnRow) -> None:
-        rows, pace = self._checkpoint.pending(), Pace(concurrency)
+    async def ask_all(self, post: Post, concurrency: int, progress: Progress) -> None:
+        self._post, self._pace, self._progress = post, Pace(concurrency), progress
+        rows = self._checkpoint.pending()
         try:
             async with asyncio.TaskGroup() as group:
-                self._lanes = {
-                    group.create_task(self._lane(rows, post, pace, on_row)) for _ in range(concurrency)
-                }
+                self._lanes = {group.create_task(self._lane(rows)) for _ in range(concurrency)}
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None  # such as a full disk, which every lane meets alike
 
@@ -59,39 +66,41 @@ class Asker:
         for lane in self._lanes - self._paying:
             lane.cancel()
 
-    async def _lane(self, rows: Iterator[Pending], post: Post, pace: Pace, on_row: OnRow) -> None:
+    async def _lane(self, rows: Iterator[Pending]) -> None:
         try:
             while not self.stop_reason and (row := next(rows, None)):
-                outcome = await self._ask(row, post, pace)
+                outcome = await self._ask(row)
                 self._checkpoint.save(row, outcome)
                 self.saved += 1
-                on_row(row, outcome)
+                self._progress.advance()
+                if outcome.error:
+                    self._tell_once(f"Line {row.line} failed", outcome.error)
         except _StopError as stop:
             self._stop(str(stop))
 
-    async def _ask(self, row: Pending, post: Post, pace: Pace) -> Outcome:
+    async def _ask(self, row: Pending) -> Outcome:
         messages = self._task.messages_for(row.question)
         request = json.dumps({"model": self._model, "messages": messages, **self._task.params}).encode()
         saved_before = self.saved
         for wait_s in (*_WAITS_S, 0):
-            outcome, pause_s = await self._try(request, post, pace)
+            outcome, pause_s = await self._try(request)
             if pause_s is None:
-                pace.speed_up()
                 break
-            pace.back_off(pause_s)
+            self._pace.back_off(pause_s)
             nothing_gets_through = not wait_s and self.saved == saved_before
             if self.stop_reason or nothing_gets_through or pause_s > _LONGEST_PAUSE_S:
-                self._stop(outcome.error or "")
+                self._stop(str(outcome.error))
                 break
+            self._tell_once("Slowing down", str(outcome.error))
             await asyncio.sleep(wait_s)
         return outcome
 
-    async def _try(self, request: bytes, post: Post, pace: Pace) -> tuple[Outcome, float | None]:
+    async def _try(self, request: bytes) -> tuple[Outcome, float | None]:
         """The outcome and, if it is only a "not now", how long every row should wait."""
-        async with pace.slot():
+        async with self._pace.slot():
             self._paying.add(lane := asyncio.current_task())
             try:
-                response = await post(request)
+                response = await self._post(request)
             except ConnectionError as error:
                 if not self._reached:
                     raise _StopError(f"{error}; start one with `meshgate serve`, or check --url") from None
@@ -99,26 +108,31 @@ class Asker:
             finally:
                 self._paying.discard(lane)
         body = read_body(response.content)
-        outcome = outcome_of(response.status, body, wants_json="response_format" in self._task.params)
-        if response.status == HTTPStatus.UNAUTHORIZED:
-            raise _StopError(f"{outcome.error} Set MESHGATE_API_KEY.")
+        outcome = outcome_of(response.status, body, wants_json=self._task.wants_json)
         if _ends_the_run(response, body):
-            raise _StopError(outcome.error)
+            hint = " Set MESHGATE_API_KEY." if response.status == HTTPStatus.UNAUTHORIZED else ""
+            raise _StopError(f"{outcome.error}{hint}")
         self._reached = True
+        if body.degraded_by_a_rate_limit:
+            self._tell_once("Slowing down", "the strong worker is rate limited, so rows are flagged")
+            self._pace.back_off(_DEGRADED_PAUSE_S)
+        elif not outcome.error:
+            self._pace.speed_up()
         return outcome, _pause_s(response, body)
+
+    def _tell_once(self, news: str, problem: str) -> None:
+        """One line for each kind of problem shows early what is wrong, and does not scroll the bar away."""
+        if (kind := problem.partition(":")[0]) not in self._problems_told:
+            self._problems_told.add(kind)
+            self._progress.note(f"{news}: {problem[:500]}")
 
 
 def _ends_the_run(response: Response, body: Body) -> bool:
-    """A spent budget, a model or a path that is not there, or a redirect."""
-    if response.status == HTTPStatus.TOO_MANY_REQUESTS:
-        return body.error is not None and body.error.code == "budget_exceeded"
-    if response.status == HTTPStatus.OK:
-        return not body.choices
-    return response.status < HTTPStatus.BAD_REQUEST or response.status in (
-        HTTPStatus.FORBIDDEN,
-        HTTPStatus.NOT_FOUND,
-        HTTPStatus.METHOD_NOT_ALLOWED,
-    )
+    """A spent budget, a bad key, a model or a path that is not there, or a server that is no gateway."""
+    if body.error and body.error.code == "budget_exceeded":
+        return True
+    is_misdirected = response.status < HTTPStatus.BAD_REQUEST or response.status in _SAME_FOR_EVERY_ROW
+    return is_misdirected and not (body.mesh or body.choices)
 
 
 def _pause_s(response: Response, body: Body) -> float | None:

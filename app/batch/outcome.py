@@ -5,6 +5,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from app.chat.reply import Fault
+
 
 class Outcome(Struct, omit_defaults=True):
     answer: str | None = None
@@ -26,6 +28,7 @@ class _Field(Struct):
 
 class _Worker(Struct):
     name: str
+    reason: str | None = None
 
 
 class _Mesh(Struct):
@@ -60,6 +63,12 @@ class Body(Struct):
     choices: list[_Choice] = []
     error: Problem | None = None
     mesh: _Mesh | None = None
+
+    @property
+    def degraded_by_a_rate_limit(self) -> bool:
+        """The strong worker's 429 reaches the caller as a 200, with a weaker answer."""
+        mesh = self.mesh
+        return bool(mesh and mesh.degraded and any(each.reason == Fault.THROTTLED for each in mesh.workers))
 
 
 _DECODER = msgspec.json.Decoder(Body)

@@ -25,6 +25,10 @@ class Task:
     fields: dict[str, tuple[str, ...]]
     """The schema's fields by dotted name, each with the keys that lead to its value."""
 
+    @property
+    def wants_json(self) -> bool:
+        return "response_format" in self.params
+
     def messages(self, row: Row) -> list[dict[str, Any]]:
         return self.messages_for(self.prompt.fill(row))
 
@@ -33,11 +37,11 @@ class Task:
         return [*system, {"role": "user", "content": question}]
 
     def values(self, answer: str | None) -> list[Any]:
-        """An answer as cells: one for each field, or the text itself."""
-        if not self.fields:
+        """An answer as cells: one for each field, or one for the whole."""
+        if not self.wants_json:
             return [answer]
         record = json.loads(answer or "null")
-        return [reduce(_child, keys, record) for keys in self.fields.values()]
+        return [reduce(_child, keys, record) for keys in self.fields.values()] or [record]
 
 
 def read_task(prompt: str, system: Path | None, schema: Path | None, params: str | None = None) -> Task:

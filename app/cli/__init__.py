@@ -129,19 +129,24 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
+    try:
+        try:
+            return _run(build_parser().parse_args(argv))
+        finally:
+            print(end="", flush=True)  # so that a closed pipe is met here, and not at exit
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python flushes once more at exit, which must not fail.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141  # what a shell reports for a program that SIGPIPE ended
+
+
+def _run(args: argparse.Namespace) -> int:
     # A turn frees its own memory. At the default, 700, imports and turns in flight are scanned over and over.
     gc.set_threshold(20_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # answers come in every script, and a pipe may be ASCII
     try:
-        status = int(importlib.import_module(f"app.cli.{args.module}").run(args))
-        sys.stdout.flush()
-        return status
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python flushes once more at exit, which must not fail.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141  # what a shell reports for a program that SIGPIPE ended
+        return int(importlib.import_module(f"app.cli.{args.module}").run(args))
     except UserError as error:
         print(f"meshgate: {error}", file=sys.stderr)
         return 2

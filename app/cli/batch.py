@@ -13,9 +13,8 @@ from itertools import islice
 import structlog
 
 from app.batch.asker import Asker
-from app.batch.checkpoint import Pending, open_checkpoint
+from app.batch.checkpoint import open_checkpoint
 from app.batch.connect import Post, at_url, in_process
-from app.batch.outcome import Outcome
 from app.batch.output import Summary, write_output
 from app.batch.task import Task, read_task
 from app.cli.process import run_async
@@ -26,8 +25,6 @@ from app.errors import UserError
 from app.tables import read_table
 from app.tables.write import check_writable
 
-# Enough to show early that every row fails, and too few to scroll the bar away.
-_ERRORS_SHOWN = 3
 _FIELDS_SHOWN = 5
 
 
@@ -102,14 +99,6 @@ async def _ask(
     kept: int,
     pending: int,
 ) -> None:
-    failed = 0
-
-    def on_row(row: Pending, outcome: Outcome) -> None:
-        nonlocal failed
-        bar.advance()
-        if outcome.error and (failed := failed + 1) <= _ERRORS_SHOWN:
-            bar.note(f"Line {row.line} failed: {outcome.error[:500]}")
-
     def interrupt() -> None:
         if not asker.stop_reason:
             bar.note("Stopping once the rows in flight are answered. Press Ctrl-C again to give them up.")
@@ -117,7 +106,7 @@ async def _ask(
 
     async with gateway as post:
         with progress_bar("rows", kept, kept + pending) as bar, _on_signal(interrupt):
-            await asker.ask_all(post, min(concurrency, pending), on_row)
+            await asker.ask_all(post, min(concurrency, pending), bar)
 
 
 @contextlib.contextmanager

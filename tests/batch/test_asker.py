@@ -28,7 +28,13 @@ class Run:
 
     def __init__(self, checkpoint):
         self.checkpoint, self.asker = checkpoint, Asker(read_task("{n}", None, None), "mesh", checkpoint)
-        self.sent, self.in_flight, self.most_in_flight = [], 0, 0
+        self.sent, self.in_flight, self.most_in_flight, self.notes = [], 0, 0, []
+
+    def advance(self):
+        pass
+
+    def note(self, text):
+        self.notes.append(text)
 
     async def go(self, respond, rows, concurrency):
         clock = asyncio.get_running_loop().time
@@ -46,7 +52,7 @@ class Run:
             return response
 
         self.checkpoint.load((number, [], str(number)) for number in range(rows))
-        await self.asker.ask_all(post, concurrency, lambda *_: None)
+        await self.asker.ask_all(post, concurrency, self)
         self.took = clock() - started
         self.outcomes = [outcome for _, _, outcome in self.checkpoint.rows()]
         return [each and (each.answer or each.error.partition(":")[0]) for each in self.outcomes]
@@ -77,6 +83,14 @@ async def test_no_row_is_sent_before_retry_after_has_passed(run):
         await run.go(lambda _: answer() if run.now else refusal(429, "rate_limited", 20), 4, 4) == ["ok"] * 4
     )
     assert [at for _, at in run.sent[:2]] == [0, 20]
+    assert run.notes == ["Slowing down: rate_limited: No."]
+
+
+async def test_answers_that_lack_a_rate_limited_strong_worker_are_kept_and_slow_the_run(run):
+    weaker = answer(degraded=True, workers=[{"name": "big", "reason": "throttled"}])
+    assert await run.go(lambda _: weaker if run.now < 40 else answer(), 200, 16) == ["ok"] * 200
+    assert len(run.sent) == 200
+    assert sum(outcome.degraded for outcome in run.outcomes) == 16 + 8 + 4 + 2
 
 
 async def test_a_row_that_fails_or_is_always_refused_does_not_stop_the_rest(run):
