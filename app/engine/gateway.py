@@ -16,6 +16,7 @@ from app.config.reloading import as_far_as_reloadable
 from app.config.settings import Settings
 from app.decision.policy import Policy
 from app.engine.gauges import Gauges
+from app.engine.learning import Learning
 from app.engine.mesh import Mesh
 from app.engine.monitor import Monitor
 from app.engine.pool import Pool
@@ -53,6 +54,7 @@ class Gateway:
         if self._tracer:
             self.observers.add("traces", self._tracer.export)
         self.journal: Journal | None = None
+        self.learning = Learning(lambda: self.pool.meshes)
         self.allowances = Allowances(lambda: self.settings)
         self.observers.add(
             "budgets", lambda turn: self.allowances.charge(turn.origin.caller, turn.report.cost)
@@ -89,6 +91,9 @@ class Gateway:
             opened.push_async_callback(self.monitor.close)
             opened.push_async_callback(self.jobs.close)
             await self.pool.discover()
+            if self.journal:
+                await self.learning.start(self.journal.labels)
+                self.jobs.start("learning", self.learning.follow)
             self.jobs.start("discovery", self.pool.watch)
             self.jobs.start("board", self.board.run)
             yield self
@@ -151,7 +156,7 @@ class Gateway:
         if policy.safety_critical and not mesh.whole:
             # Neither the majority nor the strong worker can be known.
             raise GatewayError(503, "quorum_not_reached", "Not every worker of this model has come up yet.")
-        return Run(self._services, mesh, policy, request, origin)
+        return Run(self._services, mesh, policy, self.learning.trust(mesh), request, origin)
 
     def refuse_if_draining(self) -> None:
         if self.draining:

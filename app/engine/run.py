@@ -19,17 +19,18 @@ from app.engine.mesh import Mesh
 from app.engine.recording import record_of, report_of
 from app.engine.services import Services
 from app.pool.tiers import line_up
+from app.pool.trust import Trust
 from app.record import Record
 
 
 class Run:
     def __init__(
-        self, services: Services, mesh: Mesh, policy: Policy, request: Request, origin: Origin
+        self, services: Services, mesh: Mesh, policy: Policy, trust: Trust, request: Request, origin: Origin
     ) -> None:
         self.id = new_turn_id()
         self._services, self._mesh, self._request, self._origin = services, mesh, request, origin
         self._loop = asyncio.get_running_loop()
-        self.turn = _open_turn(mesh, policy, request, self._loop.time())
+        self.turn = _open_turn(mesh, policy, trust, request, self._loop.time())
         self._woken: asyncio.Future[float] | None = None
 
     @property
@@ -109,21 +110,15 @@ class Run:
             timer.cancel()
 
 
-def _open_turn(mesh: Mesh, policy: Policy, request: Request, now: float) -> Turn:
-    lineup, after_tool_result = mesh.lineup, request.after_tool_result and not mesh.direct
+def _open_turn(mesh: Mesh, policy: Policy, trust: Trust, request: Request, now: float) -> Turn:
+    lineup, traits = mesh.lineup, Traits.of(request, direct=mesh.direct)
     obstacles = {}
     for member in lineup.members:
-        patience_s = first_token_patience_s(policy, lineup, member, after_tool_result=after_tool_result)
+        patience_s = first_token_patience_s(
+            policy, lineup, member, after_tool_result=traits.after_tool_result
+        )
         if obstacle := mesh.workers[member.name].obstacle(request, now, patience_s):
             obstacles[member.name] = obstacle
-    text_needs_no_check = mesh.direct or not (request.toolbox.call_required or request.output_format)
-    traits = Traits(
-        live=request.stream and text_needs_no_check,
-        after_tool_result=after_tool_result,
-        offers_tools=bool(request.toolbox.tools),
-        output_format=request.output_format,
-        deterministic=request.params.get("temperature") == 0 or request.params.get("seed") is not None,
-    )
     members = {member.name: member for member in lineup.members} if mesh.judges else {}
     judges = [
         members.get(judge.name) or line_up([judge.candidate]).members[0]  # it need not be in the mesh
@@ -131,7 +126,14 @@ def _open_turn(mesh: Mesh, policy: Policy, request: Request, now: float) -> Turn
         if judge.health.obstacle(now) is None
     ]
     return Turn(
-        lineup, policy, now, traits=traits, obstacles=obstacles, track_record=mesh.track.scores, judges=judges
+        lineup,
+        policy,
+        now,
+        traits=traits,
+        obstacles=obstacles,
+        track_record=mesh.track.scores,
+        trust=trust,
+        judges=judges,
     )
 
 
