@@ -6,7 +6,7 @@ from app.decision.gate import arms_gate
 from app.decision.policy import Policy
 from app.decision.strategies import STRATEGIES
 from app.pool.eligibility import quorum_of
-from app.pool.tiers import Lineup, Member, line_up
+from app.pool.tiers import Lineup, line_up
 from app.pool.track import TrackRecord
 from app.upstream.worker import Worker
 
@@ -26,19 +26,20 @@ class Mesh:
     aliases: dict[str, str] = field(default_factory=dict)
     """The workers that were left out, each with the worker that is the same model and votes for both."""
     lineup: Lineup = field(init=False)
-    members: dict[str, Member] = field(init=False)
-    """Its workers as the core knows them, and a judge from outside the mesh."""
 
     def __post_init__(self) -> None:
         self.lineup = line_up([worker.candidate for worker in self.workers.values()])
-        judges = line_up([judge.candidate for judge in self.judges]).members
-        self.members = {member.name: member for member in (*judges, *self.lineup.members)}
 
     @property
     def context_length(self) -> int | None:
         if self.lineup.has_gap and self.lineup.strong:
             return self.workers[self.lineup.strong.name].context_length
         return max(filter(None, (worker.context_length for worker in self.workers.values())), default=None)
+
+    @property
+    def unpriced(self) -> list[str]:
+        """The workers and judges whose price is unknown."""
+        return [each.name for each in (*self.workers.values(), *self.judges) if not each.tariff.known]
 
     @property
     def quorum(self) -> int:

@@ -3,6 +3,7 @@
 from app.config.explain import nearest
 from app.config.settings import MeshSettings, Settings
 from app.config.upstream import Upstream
+from app.cost.budgets import budget_mistakes
 from app.decision.policy import Policy
 from app.engine.mesh import Mesh
 from app.engine.source import Sources
@@ -34,9 +35,11 @@ class Roster:
 
     def mistakes(self) -> list[str]:
         """Why this config cannot be served. While a server is awaited, any name may be one of its models."""
+        unpriced = {name: mesh.unpriced for name, mesh in self.meshes.items()}
+        budgets = budget_mistakes(self.settings.keys, unpriced)
         if not self.whole:
-            return self.problems
-        return [
+            return self.problems + budgets
+        return budgets + [
             f"unknown {role} {missing!r} in {name!r}{nearest(missing, self.workers)}"
             for name, mesh in self.settings.all_meshes.items()
             for role, named in (("worker", mesh.workers or ()), ("judge", {mesh.judge} - {*_NOT_A_NAME}))
