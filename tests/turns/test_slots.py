@@ -32,6 +32,14 @@ async def test_one_slot_spends_its_time_on_turns_that_it_wins(crowd, way, turn_s
     assert run.reasons.keys() <= {None, "busy"}
 
 
+@pytest.mark.parametrize("way", WAYS)
+async def test_one_slot_spends_its_time_on_wins_in_a_cascade_too(crowd, way):
+    server = Slotted(way, 1, 10.1, 10.1, small_s=3)
+    server.scripts["s2"] = says("5", 3)
+    _, run = await crowd(server, for_s=200, mesh={"strategy": "cascade"})
+    assert run.winning_s >= 0.8 * run.took_s
+
+
 @pytest.mark.parametrize("way", ["declared", "reported"])
 async def test_known_slots_waste_nothing_even_before_a_call_has_been_timed(crowd, way):
     _, run = await crowd(Slotted(way), for_s=30)
