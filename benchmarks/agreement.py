@@ -1,20 +1,15 @@
-"""How fast replies are read and compared, and optionally how well.
+"""How fast replies are read and compared: python -m benchmarks.agreement
 
-    python -m benchmarks.agreement [CASES.jsonl]
-
-Each line of the cases file has `question`, `a`, `b` and `agree`. Exits with 1 if a target is missed.
+Exits with 1 if a target is missed.
 """
 
-import argparse
-import json
 import random
 import sys
 import time
 from collections.abc import Callable, Iterator
 from itertools import combinations
-from pathlib import Path
 
-from app.agreement import AGREEMENT_THRESHOLD, read_answer, read_question, similarity
+from app.agreement import compare, read_answer, read_conversation
 
 TYPICAL_BYTES, TYPICAL_LIMIT_MS = 2_000, 1
 HUGE_BYTES, HUGE_LIMIT_MS = 200_000, 200
@@ -67,35 +62,19 @@ def workloads() -> Iterator[tuple[str, str, list[str], float | None]]:
 
 
 def turn_ms(text: str, replies: list[str]) -> float:
-    """The median time to read a question and its replies and compare every pair."""
+    """The median CPU time to read a question and its replies and compare every pair."""
     times = []
     for _ in range(51):
-        started = time.perf_counter()
-        question = read_question(text)
+        started = time.process_time()
+        question = read_conversation([{"role": "user", "content": text}])
         for a, b in combinations([read_answer(question, reply) for reply in replies], 2):
-            similarity(a, b)
-        times.append(time.perf_counter() - started)
+            compare(a, b)
+        times.append(time.process_time() - started)
     return sorted(times)[len(times) // 2] * 1000
 
 
-def misjudged(path: Path) -> int:
-    cases = [json.loads(line) for line in path.read_text(encoding="utf-8-sig").split("\n") if line.strip()]
-    wrong = 0
-    for case in cases:
-        question = read_question(case["question"], case.get("vote_on"))
-        score = similarity(read_answer(question, case["a"]), read_answer(question, case["b"]))
-        if (score >= AGREEMENT_THRESHOLD) != case["agree"]:
-            wrong += 1
-            print(f"misjudged ({score:.2f}): {case!r}")
-    print(f"{len(cases) - wrong} of {len(cases)} pairs on the right side")
-    return wrong
-
-
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("cases", nargs="?", type=Path)
-    cases = parser.parse_args().cases
-    missed = misjudged(cases) if cases else 0
+    missed = 0
     for name, question, replies, limit_ms in workloads():
         took_ms = turn_ms(question, replies)
         is_slow = limit_ms is not None and took_ms >= limit_ms

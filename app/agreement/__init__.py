@@ -1,20 +1,20 @@
 """Whether two replies give the same answer to a question.
 
-`read_question` runs once a turn and `read_answer` once a reply; `similarity` is then cheap for any pair.
-Everything here is pure, takes time linear in the text, and leans towards disagreement when in doubt, since
-false agreement hides dissent.
+`read_conversation` runs once a turn and `read_answer` once a reply; `compare` is then cheap for any pair.
+A rule says "same" only when it has accounted for everything in both replies, because false agreement hides
+dissent. What it does not understand is "unsure", for a judge to settle. Everything here is pure.
 """
 
-from app.agreement.comparison import compare, likeness, similarity
-from app.agreement.fields import compare_fields, with_fields
+from app.agreement.answer import Answer
+from app.agreement.comparison import compare, likeness
+from app.agreement.documents import with_fields
 from app.agreement.judge import JUDGE_PARAMS, TRIAL_PAIRS, judge_messages, read_verdict
-from app.agreement.model import AGREEMENT_THRESHOLD, Agreement, Answer, Field, Question
-from app.agreement.question import read_conversation, read_question
-from app.agreement.reading import MAX_SHORT_CHARS, read_answer
-from app.agreement.structured import with_number
+from app.agreement.model import Agreement, Field
+from app.agreement.question import Question, read_conversation
+from app.agreement.reading import MAX_SHORT_CHARS, read_answer, with_number
+from app.agreement.records import compare_fields
 
 __all__ = [
-    "AGREEMENT_THRESHOLD",
     "JUDGE_PARAMS",
     "MAX_SHORT_CHARS",
     "TRIAL_PAIRS",
@@ -28,9 +28,18 @@ __all__ = [
     "likeness",
     "read_answer",
     "read_conversation",
-    "read_question",
     "read_verdict",
-    "similarity",
     "with_fields",
     "with_number",
 ]
+
+AGREEMENT_THRESHOLD = 0.6
+
+
+def read_question(text: str, vote_on: str | None = None) -> Question:
+    return Question([{"role": "user", "content": text}], vote_on=[vote_on] if vote_on else [])
+
+
+def similarity(a: Answer, b: Answer) -> float:
+    verdict = compare(a, b)
+    return likeness(a, b) if verdict is Agreement.UNSURE else float(verdict is Agreement.SAME)

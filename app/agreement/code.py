@@ -1,45 +1,83 @@
-"""Programs: the same tokens, whatever the comments, spacing, quotes and local names."""
+"""Programs, commands and the values that programs give: the same tokens, whatever the spacing."""
 
-import keyword
-from itertools import pairwise, takewhile
+from typing import Self
 
-from app.agreement.model import Exact
+from app.agreement.model import DIFFERENT, SAME, UNSURE, Agreement, Claim, Footing, Reading
 from app.agreement.patterns import pattern
-from app.agreement.text import MAX_PARSED_CHARS
+from app.agreement.question import Question
+from app.agreement.remarks import footing_after, words_of
+from app.agreement.text import WINDOW, clean, sentences
+from app.agreement.words import NEUTRAL, word_set
 
-_STRING = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
-# An attribute keeps its dot, so that it is not taken for a local name.
-_REST = rf"\.?\w+|{_STRING}|\n[ \t]*|[-+*/=<>!&|]{{2}}(?<![=<>][-+])|\S"
-# "#" is a comment in some languages and "//" in others, where Python would divide.
-_HASH_TOKEN = pattern(rf'''#.*|(?s:""".*?(?:"""|\Z))|{_REST}''')
-_SLASH_TOKEN = pattern(rf"//.*|(?s:/\*.*?(?:\*/|\Z))|-- .*|{_REST}")
-_HASH_LANGUAGES = frozenset(("python", "py", "python3", "ruby", "yaml", "yml", "toml", "r"))
-_SHELLS = frozenset(("bash", "sh", "shell", "zsh", "console"))
-_COMMAND = pattern(r"[a-z][\w-]* [^\n(=]*")
-_SIGNATURE = pattern(r"(?m)^ *def .*")
-_ANNOTATION = pattern(r" ?-> ?[^:]+|: ?[\w.]+(?:\[[^=()]*?\](?=[,)]| ?=))?(?: \| None)?(?=[,)]| ?=)")
-_DEFINERS = frozenset(("def", "function", "fn", "func"))
-_DECLARERS = _DEFINERS | {"for", "let", "const", "var", "as"}
-_BINDERS = _DECLARERS | {"="}
-_MAX_SIGNATURE_TOKENS = 60
-_RESERVED = frozenset(keyword.kwlist) | _DECLARERS | {"mut"}
-_UNFENCED = pattern(
-    r"(?:def \w+\(|class \w+[:(]|import \w+\n|from [\w.]+ import |function \w*\(|#include"
-    r"|(?:const|let|var) \w+ = |(?:fn|func) \w+\(|public (?:class|static) "
-    r"|SELECT |select [^.]{1,200}\sfrom |UPDATE \w+ SET|DELETE FROM |INSERT INTO )"
-)
-_STATEMENT = pattern(r"[a-z][\w ]{0,40}\(.*\) ?[{;]")
-_EXAMPLE_CALL = pattern(r"(?m)^print\(.*")
-_SQL = pattern(r"(?i)\s*(?:select|with|insert|update|delete|create|alter)\s")
-_DEFINITION = pattern(r"(?m)^(?:async )?(?:def|class|function|fn|func) ")
+# Past about 400 lines, code is compared as written.
+_MAX_PARSED_CHARS = 16_000
+_TOKEN = r"""(?s:"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?)|\w+|[-+*/=<>!&|]{2}(?<!=[-+])|\S"""
+_VALUE_TOKEN = pattern(_TOKEN)
+# Python keeps the indentation of each line. A comment or a blank line before it is passed over.
+_PYTHON_TOKEN = pattern(rf"#.*|\n(?: *(?:#.*)?\n)* *|({_TOKEN})")
+_COMMAND = pattern(r"`([\w./-]+ [^`\n]+)`")
+_SHELLS = word_set("bash sh shell zsh console")
+_OPERATORS = word_set("+ - * / // % < > <= >= == != && || and or")
+_INVITATION = NEUTRAL | word_set("run use try here s you can following command code function to with")
+_LITERALS = {"true": "True", "false": "False", "null": "None"}
 
 
-class Code(Exact, frozen=True):
-    """A program, or a command."""
+class Code(Claim, frozen=True):
+    tokens: tuple[str, ...]
+    is_command: bool
 
-    @property
-    def long(self) -> bool:
-        return "\n" in self.short
+    def compare(self, other: Self) -> Agreement:
+        if self.tokens == other.tokens:
+            return SAME
+        if self.is_command and other.is_command:
+            return DIFFERENT if _differ_in_flags(self.tokens, other.tokens) else UNSURE
+        if len(self.tokens) != len(other.tokens):
+            return UNSURE
+        # Programs that look different may do the same, unless one sign or number is all that differs.
+        changes = [pair for pair in zip(self.tokens, other.tokens, strict=True) if pair[0] != pair[1]]
+        is_slip = len(changes) == 1 and (set(changes[0]) <= _OPERATORS or "".join(changes[0]).isdigit())
+        return DIFFERENT if is_slip else UNSURE
+
+
+def _differ_in_flags(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Whether one command is another with a flag added or changed. "-a" may be short for "--all"."""
+    if [word for word in one if word[0] != "-"] != [word for word in other if word[0] != "-"]:
+        return False
+    mine, theirs = _flags(one), _flags(other)
+    lengths = {flag.startswith("--") for flag in mine ^ theirs}
+    return mine < theirs or theirs < mine or len(lengths) == 1
+
+
+def _flags(words: tuple[str, ...]) -> set[str]:
+    flags = (word for word in words if word[0] == "-")
+    return {flag for word in flags for flag in ([word] if word.startswith("--") else word[1:])}
+
+
+class Output(Claim, frozen=True):
+    """A program's value, in which case and the spacing inside a string count."""
+
+    tokens: tuple[str, ...]
+
+    def compare(self, other: Self) -> Agreement:
+        if self.tokens == other.tokens:
+            return SAME
+        is_reordered = self.short[:1] == "{" and sorted(self.tokens) == sorted(other.tokens)
+        return UNSURE if is_reordered else DIFFERENT
+
+
+def read_output(value: str) -> Output:
+    if value.strip()[:1] in ("[", "{", "(") and value.strip()[-1] in "]})":
+        tokens = _VALUE_TOKEN.findall(value[:_MAX_PARSED_CHARS])
+        return Output(
+            value, (*(_LITERALS.get(t) or _one_quote(t) for t in tokens), value[_MAX_PARSED_CHARS:])
+        )
+    # Models often leave out a string's quotes.
+    is_quoted = len(value) > 1 and value[0] == value[-1] in "'\""
+    return Output(value or "''", (value[1:-1] if is_quoted else _LITERALS.get(value, value),))
+
+
+def _one_quote(token: str) -> str:
+    return f"'{token[1:-1]}'" if token[0] == '"' == token[-1] else token
 
 
 def fenced_blocks(text: str) -> list[tuple[str, str]]:
@@ -47,84 +85,44 @@ def fenced_blocks(text: str) -> list[tuple[str, str]]:
     blocks = []
     for block in text.split("```")[1::2]:
         language, newline, body = block.partition("\n")
-        blocks.append((language.strip().lower(), body.strip("\r\n")) if newline else ("", block))
+        blocks.append((language.strip().lower(), body.strip("\n")) if newline else ("", block))
     return [block for block in blocks if block[1].strip()]
 
 
-def looks_like_code(text: str) -> bool:
-    """Whether a reply with no fence is a program all the same."""
-    return bool(_UNFENCED.match(text)) or (text.endswith((");", "}")) and bool(_STATEMENT.match(text)))
-
-
-def read_code(blocks: list[tuple[str, str]]) -> Code:
-    # Beside a definition, the other blocks show how to call it and what it prints.
-    blocks = [block for block in blocks if _DEFINITION.search(block[1])] or blocks
-    if sum(len(body) for _, body in blocks) > MAX_PARSED_CHARS:
-        return Code(blocks[0][1].strip(), "\n".join(body for _, body in blocks))
-    key = "\n".join(" ".join(_canonical(language, body)) for language, body in blocks)
-    # Only a shell gives the two quotes different meanings.
-    return Code(blocks[0][1].strip(), key if "$" in blocks[0][1] else key.replace('"', "'"))
-
-
-def _canonical(language: str, body: str) -> list[str]:
-    if language in _SHELLS or (not language and _COMMAND.fullmatch(body) and not _SQL.match(body)):
-        # A space matters to a shell: "rm -r / tmp" is not "rm -r /tmp".
-        lines = (line.removeprefix("$ ").partition(" # ")[0].split() for line in body.split("\n"))
-        return [" ".join(line) + "\n" for line in lines if line and not line[0].startswith("#")]
-    is_python = language.startswith("py") or (
-        not language and body.lstrip().startswith(("def ", "import ", "from "))
+def read_code(question: Question, reply: str) -> Reading | None:
+    """The reply's fenced code, or the one command that it quotes."""
+    blocks, prose = fenced_blocks(reply), reply.split("```")[::2]
+    if not blocks and len(reply) < WINDOW and len(commands := _COMMAND.findall(reply)) == 1:
+        blocks, prose = [("sh", commands[0])], reply.split(f"`{commands[0]}`")
+    if not blocks:
+        return None
+    is_command = all(language in _SHELLS for language, _ in blocks)
+    tokens = tuple(token for language, body in blocks for token in _tokens(language, body))
+    lead, remark = (
+        " ".join(sentences(clean(text[: 4 * WINDOW]))) for text in (prose[0], " ".join(prose[1:]))
     )
-    if (
-        is_python
-        or language in _HASH_LANGUAGES
-        or (not language and "{" not in body and not _SQL.match(body))
-    ):
-        body = _SIGNATURE.sub(lambda line: _ANNOTATION.sub("", line[0][:300]) + line[0][300:], body)
-        body = _EXAMPLE_CALL.sub("", body) if body.startswith("def ") and "\nprint(" in body else body
-        tokens = _with_indent_levels(_HASH_TOKEN.findall(body))
-    else:
-        tokens = _SLASH_TOKEN.findall(body)
-        tokens = [
-            token for token in tokens if token[0] not in "\n;" and not token.startswith(("//", "/*", "-- "))
+    footing = footing_after(question, remark)
+    if not words_of(lead) <= _INVITATION | set(question.ask_words) - {"not"}:
+        footing = max(footing, Footing.QUALIFIED)  # "Never run this:", "On the replica, run:"
+    return Reading(Code(blocks[0][1].strip(), tokens, is_command), footing)
+
+
+def _tokens(language: str, body: str) -> list[str]:
+    if len(body) > _MAX_PARSED_CHARS:
+        return [body]
+    if language in _SHELLS:
+        # A space matters to a shell: "rm -r / tmp" is not "rm -r /tmp".
+        lines = (line.strip().removeprefix("$ ") for line in body.split("\n"))
+        return [
+            word for line in lines if line[:2] not in ("", "# ") for word in (*line.split(" "), "\n") if word
         ]
-    if language == "sql" or _SQL.match(body):
-        return [token if token[0] in "'\"" else token.lower() for token in tokens]
-    names = _local_names(tokens) if not _DEFINERS.isdisjoint(tokens) else {}
-    return list(map(names.get, tokens, tokens))
-
-
-def _with_indent_levels(tokens: list[str]) -> list[str]:
-    """Drop comments, blank lines and docstrings, and count indentation in levels rather than spaces."""
-    kept: list[str] = []
-    line_starts = []
-    indent = ""
-    for token in tokens:
-        if token[0] in "\n#":
-            indent = token if token[0] == "\n" else indent
-        elif not indent:
-            kept.append(token)
-        elif not token.startswith('"""'):
-            if kept and kept[-1] not in ",([{" and token not in ")]}":
-                line_starts.append(len(kept))
-                kept.append(indent)
-            kept.append(token)
-            indent = ""
-    widths = sorted({1, *(len(kept[at]) for at in line_starts)})
-    for at in line_starts:
-        kept[at] = "\n" + "\t" * widths.index(len(kept[at]))
-    return kept
-
-
-def _local_names(tokens: list[str]) -> dict[str, str]:
-    """A number for each function, parameter and variable that the code itself names."""
-    bound = []
-    for at in [at for at, token in enumerate(tokens) if token in _BINDERS]:
-        if tokens[at] == "=":
-            bound += tokens[at - 1 : at] if at > 1 and tokens[at - 2].startswith("\n\t") else []
-            continue
-        bound += tokens[at + 1 : at + 2]
-        if tokens[at] in _DEFINERS:
-            signature = takewhile(")".__ne__, tokens[at + 1 : at + _MAX_SIGNATURE_TOKENS])
-            bound += [name for before, name in pairwise(signature) if before in "(,"]
-    names = (name for name in dict.fromkeys(bound) if name.isidentifier() and name not in _RESERVED)
-    return {name: f"${number}" for number, name in enumerate(names)}
+    if language.startswith("py"):
+        found = (match for match in _PYTHON_TOKEN.finditer(body.rstrip()) if match[0][0] != "#")
+        return [_one_quote(match[1]) if match[1] else match[0][match[0].rfind("\n") :] for match in found]
+    # In a language that is not known, indentation and line ends may matter too.
+    return [
+        token
+        for line in body.split("\n")
+        if line.strip()
+        for token in ("\n" + line[: len(line) - len(line.lstrip())], *_VALUE_TOKEN.findall(line))
+    ]

@@ -1,51 +1,82 @@
 """Compares two answers that have been read."""
 
-from app.agreement.code import Code
-from app.agreement.dates import Moment
-from app.agreement.fact import Fact
-from app.agreement.model import AGREEMENT_THRESHOLD, Agreement, Answer, Claim, Exact
-from app.agreement.prose import Prose
-from app.agreement.quantities import Quantity
+from app.agreement.answer import Answer
+from app.agreement.model import (
+    DIFFERENT,
+    SAME,
+    UNSURE,
+    Agreement,
+    Choice,
+    Claim,
+    Field,
+    Footing,
+    NoAnswer,
+)
+from app.agreement.records import Record, compare_fields
+from app.agreement.statement import Statement
+
+_LIKELY = 0.9  # for replies whose claims match, though the rest of them is not understood
 
 
 def compare(a: Answer, b: Answer) -> Agreement:
-    if a.reply != b.reply and (isinstance(a.claim, Prose) or isinstance(b.claim, Prose)):
-        return Agreement.UNSURE
-    return Agreement.SAME if similarity(a, b) >= AGREEMENT_THRESHOLD else Agreement.DIFFERENT
+    """Symmetric, but not transitive: "Monday" is the same as "by Monday" and as "on Monday"."""
+    if a.reply == b.reply:
+        return SAME
+    claims = _compare_claims(a.reading.claim, b.reading.claim)
+    footings = {a.reading.footing, b.reading.footing}
+    if claims is DIFFERENT and Footing.GUESSED not in footings:
+        return DIFFERENT
+    if claims is SAME and _is_accounted_for(footings, a, b):
+        return SAME
+    if a.fields is not None or b.fields is not None:
+        return UNSURE
+    if a.outline.wording and a.outline.wording == b.outline.wording:
+        return SAME
+    # Where both reach one result, a difference on the way there may not matter.
+    is_same_result = claims is SAME and _is_result(a.reading.claim) and _is_result(b.reading.claim)
+    return DIFFERENT if not is_same_result and a.outline.contradicts(b.outline) else UNSURE
+
+
+def _is_accounted_for(footings: set[Footing], a: Answer, b: Answer) -> bool:
+    """Whether nothing in the rest of two replies could set them at odds."""
+    if Footing.WHOLE in footings:
+        return max(footings) < Footing.QUALIFIED
+    if footings != {Footing.REASONED}:
+        return False
+    return not (a.outline.details_differ(b.outline) or a.outline.contradicts(b.outline))
+
+
+def _is_result(claim: Claim) -> bool:
+    return isinstance(claim, Choice) or (isinstance(claim, Statement) and claim.is_result)
+
+
+def _compare_claims(a: Claim, b: Claim) -> Agreement:
+    if type(a) is type(b):
+        return a.compare(b)
+    if isinstance(a, NoAnswer) or isinstance(b, NoAnswer):
+        return DIFFERENT
+    record, other = (a, b) if isinstance(a, Record) else (b, a)
+    is_bare = isinstance(other, Choice) or (isinstance(other, Statement) and not other.context)
+    if isinstance(record, Record) and len(record.fields) == 1 and is_bare:
+        [field] = record.fields.values()
+        if type(field.value) in (str, int, float):  # a bare "returns" meets {"category": "returns"}
+            return compare_fields(Field(field.value), Field(other.short))
+    return UNSURE
 
 
 def likeness(a: Answer, b: Answer) -> float:
-    return similarity(a, b)
-
-
-def similarity(a: Answer, b: Answer) -> float:
-    """From 0 to 1, and symmetric. Only long prose gets anything between."""
+    """From 0 to 1, a best guess for choosing among replies that are unsure. From 0.6 up they likely agree."""
     if a.reply == b.reply:
-        return 1.0
-    if a.claim is None or b.claim is None:
-        return 0.0
-    if type(a.claim) is type(b.claim):
-        return a.claim.compare(b.claim)
-    return float(_also_says(a.claim, b.claim) or _also_says(b.claim, a.claim))
-
-
-def _also_says(claim: Claim, other: Claim) -> bool:
-    """The few cases in which answers of two kinds are the same answer."""
-    match claim, other:
-        case Code(), _:
-            return claim.short == other.short
-        case Moment(), Quantity():
-            return claim.year == other.value and other.unit is None
-        case Exact(), Quantity():
-            return claim.key == other.short
-        case Exact(), Fact():
-            return not other.denied and claim.short.lower() == other.short.lower()
-        case Fact(), Quantity():
-            return (
-                not claim.denied and not claim.listed and claim.wording[:1] == (other.short,)
-            )  # "403 Forbidden"
-        case Prose(), Exact():
-            return claim.verdict == other
-        case Prose(), Fact():
-            return not other.denied and all(map(claim.opens_with, other.phrases))
-    return False
+        return 1
+    if not (a.found and b.found):
+        return 0
+    mine, theirs = a.reading.claim, b.reading.claim
+    if isinstance(mine, Record) and isinstance(theirs, Record):
+        paths = mine.fields | theirs.fields
+        return _LIKELY * sum(mine.compare_at(path, theirs) is SAME for path in paths) / len(paths)
+    verdict = _compare_claims(mine, theirs)
+    if verdict is SAME or (verdict is DIFFERENT and not isinstance(mine, Statement)):
+        return _LIKELY * (verdict is SAME)
+    if a.number is not None and b.number is not None and a.outline.is_numeric:
+        return _LIKELY * (a.number == b.number)
+    return a.outline.likeness(b.outline)

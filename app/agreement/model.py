@@ -1,13 +1,9 @@
 """The values that the readers pass around."""
 
-from collections.abc import Hashable
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import Any, Self
 
 from msgspec import Struct
-
-# Replies agree from here up, so that the default dissent threshold of 0.4 is the same line.
-AGREEMENT_THRESHOLD = 0.6
 
 
 class Agreement(Enum):
@@ -16,52 +12,7 @@ class Agreement(Enum):
     UNSURE = "unsure"
 
 
-class Wants(Enum):
-    """The sort of answer that a question asks for, as far as its wording tells."""
-
-    NUMBER = auto()
-    DATE = auto()
-    VERDICT = auto()
-    MAYBE_VERDICT = auto()  # a question with no question word that we know
-    PERSON = auto()
-    PLACE = auto()
-    NAME = auto()  # "which ...?"
-    THING = auto()  # "what ...?"
-    OUTPUT = auto()  # a program's value, in which case and spacing count
-    PROSE = auto()
-    UNKNOWN = auto()
-
-
-SEEKS_NAME = (Wants.PERSON, Wants.PLACE, Wants.NAME)
-
-
-class Question(Struct, frozen=True):
-    """What the readers need to know about a question. Built once per turn."""
-
-    text: str
-    vote_on: str | None
-    wants: Wants
-    terms: frozenset[str]  # of the whole text: a reply that repeats them has said nothing yet
-    asked: tuple[str, ...]  # the terms of the asking sentence alone, in order
-    counted: tuple[str, ...]  # the terms right after "how many"
-    numbers: frozenset[float]
-    options: dict[str, str]  # by letter, for a multiple-choice question
-    alternatives: frozenset[str]  # the terms offered in "tea or coffee?"
-    grammar: frozenset[str]  # the words of its language that carry no content
-    forms: tuple[str, ...]  # the marks that it asks an answer to carry, such as "\\boxed"
-    wants_working: bool  # it says to go step by step
-    ordered: bool  # the order of a list is part of the answer
-    decimal_comma: bool  # written in a language where 1.000 is a thousand
-    labels: tuple[str, ...] = ()
-    fields: tuple[str, ...] = ()
-    schema: dict[str, Any] | None = None
-
-
-class Field(Struct, frozen=True):
-    """One field of a JSON reply that takes part in the vote."""
-
-    value: Any
-    key: str
+SAME, DIFFERENT, UNSURE = Agreement
 
 
 class Claim(Struct, frozen=True):
@@ -69,33 +20,50 @@ class Claim(Struct, frozen=True):
 
     short: str
 
-    def compare(self, other: Self) -> float:
-        """Similarity, from 0 to 1, to a claim of the same kind. Symmetric."""
-        raise NotImplementedError
+    def compare(self, other: Self) -> Agreement:
+        """With a claim of the same kind. Symmetric."""
+        return UNSURE
 
 
-class Exact(Claim, frozen=True):
-    """An answer with one canonical form: a letter, a verdict, a formula, a data structure, a program."""
-
-    key: str
-
-    def compare(self, other: Self) -> float:
-        return float(self.key == other.key)
+class NoAnswer(Claim, frozen=True):
+    """A refusal, a loop or an echo of the question."""
 
 
-class Answer(Struct, frozen=True):
-    """One reply, read once, ready to be compared with many others."""
+class Choice(Claim, frozen=True):
+    """A pick from a closed set: a lettered option, a label, or yes or no."""
 
-    short: str
-    found: bool = True  # False for a refusal, a loop, an echo of the question or a missing letter
-    doubtful: bool = False  # the reply itself gives cause to distrust its answer
-    off_format: bool = False  # broken JSON, or not in the form that the question spelt out
-    long_form: bool = False  # long prose or code
-    number: float | None = None
-    confidence: float | None = None
-    claim: Claim | None = None
-    reply: str = ""
-    specificity: float = 0
-    unit: Hashable = None
-    fields: dict[str, Field] | None = None
-    lacks_vote_on: bool = False
+    among: tuple[str, ...]
+
+    def compare(self, other: Self) -> Agreement:
+        if self.among != other.among:
+            return UNSURE
+        return SAME if self.short == other.short else DIFFERENT
+
+
+class Footing(IntEnum):
+    """How much of a reply its claim accounts for, which limits what a rule may conclude from the claim."""
+
+    WHOLE = auto()  # the reply says nothing else, but for working that leads up to the claim
+    REASONED = auto()  # it picks from a set that the caller offered, and the rest gives reasons
+    EXPLAINED = auto()  # it goes on with no sign of a condition, so it agrees with the bare claim
+    QUALIFIED = auto()  # what follows may limit the claim, so only a difference is certain
+    GUESSED = auto()  # the claim may not be the answer at all, so nothing is certain
+
+
+class Reading(Struct, frozen=True):
+    claim: Claim
+    footing: Footing = Footing.WHOLE
+
+    def at_best(self, *footings: Footing) -> "Reading":
+        """The same claim, on the weakest of these footings and its own."""
+        return Reading(self.claim, max(self.footing, *footings))
+
+
+UNREAD = Reading(Claim(""), Footing.GUESSED)
+
+
+class Field(Struct, frozen=True):
+    """One field of a JSON reply that takes part in the vote."""
+
+    value: Any
+    is_exact: bool = False  # the schema gives it a fixed set of values

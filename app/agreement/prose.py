@@ -1,161 +1,105 @@
-"""Prose: graded by the words that two replies share, unless they contradict each other."""
+"""Reads a reply that is neither JSON nor code: which of its sentences is the answer, and how surely."""
 
-import math
-import string
-from itertools import pairwise
-from typing import Self
+from app.agreement.code import read_output
+from app.agreement.labels import read_label
+from app.agreement.marks import Mark
+from app.agreement.model import UNREAD, Choice, Footing, NoAnswer, Reading
+from app.agreement.options import read_option
+from app.agreement.patterns import pattern
+from app.agreement.question import Question
+from app.agreement.remarks import footing_after, words_of
+from app.agreement.statement import Statement, read_statement
+from app.agreement.sums import read_sum
+from app.agreement.text import WINDOW, both_ends, sentences
+from app.agreement.words import HEADINGS, word_set
+from app.agreement.yes_or_no import read_yes_or_no
 
-from msgspec import Struct
-
-from app.agreement.lexicon import NEGATIONS, OPPOSITES, STOP_WORDS, word_set
-from app.agreement.model import AGREEMENT_THRESHOLD, Claim, Exact, Question
-from app.agreement.spaceless import is_spaceless, spaceless_terms
-from app.agreement.text import MAX_PARSED_CHARS, both_ends, fold, stem, swaps_roles
-from app.agreement.verdict import plain_verdict
-
-LONG_PROSE_CHARS = 140  # more than one plain sentence; a guess
-# The overlap (cosine of the sets of new word roots) at which two texts count as agreeing. It lies between the
-# paraphrases and the rival explanations in the tests.
-_AGREEING_OVERLAP = 0.35
-_NEAR_COPY_OVERLAP = 0.75  # above it the texts differ in so little that every difference was meant; a guess
-_PARAGRAPH_ROOTS = 40  # in a text this short, one contradiction is a large part of what is said; a guess
-_SENTENCE_WORDS = 25
-_MAX_DENIALS = 12  # keeps reading linear and comparing cheap
-_ROOT_CHARS = 5  # cutting words short is the usual stemmer where the language is unknown
-_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
-_WIDE_PUNCTUATION = "—…«»¿¡。、「」『』《》・·।،"
-_POLAR = frozenset(OPPOSITES)
-_FREQUENCIES = word_set("once twice hourly daily weekly monthly yearly")
-_NO_CONTENT = STOP_WORDS | NEGATIONS
+_REFUSAL = pattern(
+    r"(?i)(?:(?:i'm |i am )?sorry|i apologi[sz]e|unfortunately|as an ai[\w ]{0,30})?[,. ]*(?:but )?"
+    r"i(?: do not (?:know|have (?:enough |any )?(?:information|access))|(?:'m| am) not (?:sure|certain)"
+    r"|(?: can not| could not|(?:'m| am) unable to) (?:help|assist|answer|provide|find))"
+)
+_SECOND_THOUGHT = pattern(r"\b(?:but|However)\b")
+_LOOP_CHARS, _LOOP_REPEATS = 60, 4  # about a line, more often than a refrain; a guess
+_ASIDE = pattern(r", (?=which |located |not \w+\.?$)")
+_PRONOUNS = word_set("it its he his she her they their this")
+_MAX_HEADLINE_CHARS = 40  # a longer sentence after "Answer:" may be only the first step; a guess
 
 
-class _Denial(Struct, frozen=True):
-    root: str  # of the first word after a negation
-    scope: frozenset[str]  # roots of the few words after it
-    only_use: bool  # the text never uses that word without the negation
+def is_hedged(text: str) -> bool:
+    return bool(_REFUSAL.match(text))
 
 
-class _Stance(Struct, frozen=True):
-    """What a passage affirms and denies."""
-
-    roots: set[str]
-    denials: list[_Denial]
-    polar: set[str]  # words that have an opposite, which the passage does not use too
-
-    def opposes(self, other: Self, *, near_copy: bool = False) -> bool:
-        return (
-            self._denies(other, near_copy)
-            or other._denies(self, near_copy)
-            or any(not other.polar.isdisjoint(OPPOSITES[word]) for word in self.polar)
-        )
-
-    def _denies(self, other: Self, near_copy: bool) -> bool:
-        return any(
-            (mine.only_use or near_copy)
-            and mine.root in other.roots
-            and not any(mine.root in theirs.scope or theirs.root in mine.scope for theirs in other.denials)
-            for mine in self.denials
-        )
-
-
-class Prose(Claim, frozen=True):
-    new_roots: set[str]  # of the words that the question did not have
-    whole: _Stance
-    lead: _Stance  # of about the first sentence
-    verdict: Exact | None  # an opening yes or no
-    figures: set[str]
-    results: set[str]  # the figures that it ends on, if the question had figures to work with
-    names: set[str]  # capitalised inside the first sentence or two
-    wording: list[str]
-    long: bool
-
-    def opens_with(self, terms: frozenset[str]) -> bool:
-        """Whether the text starts by saying what a terse reply said."""
-        denied = {root for denial in self.lead.denials for root in denial.scope}
-        affirmed = self.lead.roots - denied
-        affirmed |= set(map(stem, affirmed))
-        return all(term[:_ROOT_CHARS] in affirmed for term in terms)
-
-    def compare(self, other: Self) -> float:
-        shared = len(self.new_roots & other.new_roots)
-        overlap = shared / math.sqrt(len(self.new_roots) * len(other.new_roots)) if shared else 0.0
-        if overlap < _AGREEING_OVERLAP:
-            score = AGREEMENT_THRESHOLD * overlap / _AGREEING_OVERLAP
-        else:
-            score = 1 - (1 - AGREEMENT_THRESHOLD) * (1 - overlap) / (1 - _AGREEING_OVERLAP)
-            if self._contradicts(other, near_copy=overlap > _NEAR_COPY_OVERLAP):
-                score /= 2
-        return score if self.long or other.long else float(score >= AGREEMENT_THRESHOLD)
-
-    def _contradicts(self, other: Self, *, near_copy: bool) -> bool:
-        if self.verdict and other.verdict and self.verdict != other.verdict:
-            return True
-        if self.lead.opposes(other.lead) or (self.results - other.results and other.results - self.results):
-            return True
-        if near_copy and swaps_roles(self.wording, other.wording):
-            return True
-        # Two long texts are bound to differ in some detail.
-        if not near_copy and min(len(self.new_roots), len(other.new_roots)) >= _PARAGRAPH_ROOTS:
-            return False
-        other_figure = self.figures - other.figures and other.figures - self.figures
-        other_name = self.names - other.whole.roots and other.names - self.whole.roots
-        return bool(
-            other_figure
-            or (other_name and (near_copy or self.names.isdisjoint(other.names)))
-            or self.whole.opposes(other.whole, near_copy=near_copy)
-        )
+def read_prose(question: Question, text: str, mark: Mark | None) -> Reading:
+    """`text` is clean, and `mark` is what it marks as its answer."""
+    if not mark and _evades(question, text):
+        return Reading(NoAnswer(text))
+    parts = sentences(both_ends(text, WINDOW, WINDOW))
+    if len(parts) > 1 and words_of(parts[0]) <= HEADINGS and parts[0].isascii():
+        parts = parts[1:]
+    if not parts:
+        return UNREAD
+    reading = read_option(question, parts, mark) if question.options else None
+    if mark:
+        reading = reading or read_marked(question, mark)
+        if len(parts) == 1 or question.tags or question.options:
+            return reading
+        # What comes before a mark is working, unless it answers another part of the question or limits a yes.
+        reading = reading.at_best(Footing.REASONED) if isinstance(reading.claim, Choice) else reading
+        return reading.at_best(Footing.QUALIFIED) if question.is_compound else reading
+    reading = reading or _read_choice(question, parts) or read_sum(question, parts)
+    reading = reading or _read_opening(question, parts)
+    is_result = isinstance(reading.claim, Statement) and reading.claim.is_result
+    # The middle of a long reply was not read.
+    is_partial = question.is_compound if is_result else len(text) > 2 * WINDOW
+    return reading.at_best(Footing.QUALIFIED) if is_partial and len(parts) > 1 else reading
 
 
-def read_prose(question: Question, text: str) -> Prose:
-    text = both_ends(text, MAX_PARSED_CHARS // 2, MAX_PARSED_CHARS // 2)
-    said = _words(text)
-    vocabulary = set(said)
-    whole = _stance(said, vocabulary)
-    figures = {*filter(str.isdigit, vocabulary), *(vocabulary & _FREQUENCIES)} - question.terms
-    return Prose(
-        short=text[:200],
-        new_roots=whole.roots.difference([term[:_ROOT_CHARS] for term in question.terms]),
-        whole=whole,
-        lead=_stance(said[:_SENTENCE_WORDS], set(said[:_SENTENCE_WORDS])),
-        verdict=plain_verdict(text),
-        figures=figures,
-        wording=said,
-        results=figures.intersection(said[-_SENTENCE_WORDS:] if question.numbers else ()),
-        names=_names(text[:200]) & whole.roots,
-        # Counted in bytes, since a character of Chinese says as much as three of English.
-        long=len(text.encode(errors="replace")) >= LONG_PROSE_CHARS,
+def _evades(question: Question, text: str) -> bool:
+    if len(text) > WINDOW and text.count(text[-_LOOP_CHARS:]) >= _LOOP_REPEATS:
+        return True
+    if text.endswith("?") and text in question.text:
+        return True
+    # "I'm not sure, but it is probably Oslo" does answer.
+    refusal = _REFUSAL.match(text)
+    return refusal is not None and len(text) < WINDOW / 3 and not _SECOND_THOUGHT.search(text, refusal.end())
+
+
+def read_marked(question: Question, mark: Mark) -> Reading:
+    after = " ".join(sentences(mark.after[: 2 * WINDOW]))
+    footing = Footing.WHOLE if mark.is_sole else Footing.GUESSED
+    if question.wants_output:
+        reading = Reading(read_output(mark.text), footing)
+    elif len(mark.text) > WINDOW:
+        return UNREAD
+    elif choice := _read_choice(question, [mark.text, after] if after else [mark.text], is_marked=True):
+        return choice.at_best(footing)
+    elif statement := read_statement(question, mark.text, is_result=True):
+        reading = Reading(statement, footing)
+    else:
+        return UNREAD
+    if not after:
+        return reading
+    is_headline = len(mark.text) <= _MAX_HEADLINE_CHARS
+    return reading.at_best(
+        footing_after(question, after), Footing.QUALIFIED if is_headline else Footing.GUESSED
     )
 
 
-def _words(text: str) -> list[str]:
-    """Several times faster than a regular expression finds them."""
-    text = fold(text)
-    for mark in "" if text.isascii() else _WIDE_PUNCTUATION:
-        text = text.replace(mark, " ")
-    said = text.encode(errors="replace").translate(_PUNCTUATION).decode().split()
-    if not is_spaceless(text):
-        return said
-    return [term for word in said for term in (spaceless_terms(word) if is_spaceless(word) else (word,))]
+def _read_choice(question: Question, parts: list[str], *, is_marked: bool = False) -> Reading | None:
+    labelled = read_label(question, parts, is_marked=is_marked) if question.labels else None
+    return labelled or read_yes_or_no(question, parts)
 
 
-def _stance(said: list[str], vocabulary: set[str]) -> _Stance:
-    negations = vocabulary & NEGATIONS
-    places = [at for at, word in enumerate(said) if word in negations] if negations else []
-    denials = []
-    for at in places[:_MAX_DENIALS]:
-        scope = [word for word in said[at + 1 : at + 6] if word not in _NO_CONTENT]
-        if scope and scope[0] != "only":
-            roots = frozenset(word[:_ROOT_CHARS] for word in scope)
-            denials.append(_Denial(scope[0][:_ROOT_CHARS], roots, said.count(scope[0]) == 1))
-    denied = {denial.root for denial in denials}
-    polar = {word for word in vocabulary & _POLAR if vocabulary.isdisjoint(OPPOSITES[word])}
-    return _Stance(
-        roots={word[:_ROOT_CHARS] for word in vocabulary - _NO_CONTENT},
-        denials=denials,
-        polar={word for word in polar if word[:_ROOT_CHARS] not in denied},
-    )
-
-
-def _names(text: str) -> set[str]:
-    inside = (word for before, word in pairwise(text.split()) if word[0].isupper() and before[-1].isalpha())
-    return {fold(word).strip(string.punctuation)[:_ROOT_CHARS] for word in inside}
+def _read_opening(question: Question, parts: list[str]) -> Reading:
+    first, *asides = _ASIDE.split(parts[0], maxsplit=1)
+    statement = read_statement(question, first)
+    if not statement:
+        return UNREAD
+    if not asides and len(parts) == 1:
+        return Reading(statement)
+    # "The capital is Oslo. It lies on a fjord." goes on about its answer. Other sentences may hold another.
+    is_about_it = all(part.partition(" ")[0].lower() in _PRONOUNS for part in parts[1:])
+    if is_about_it and statement.is_name and question.wants_name and not statement.short.islower():
+        return Reading(statement, footing_after(question, " ".join(asides + parts[1:])))
+    return Reading(statement, Footing.GUESSED)

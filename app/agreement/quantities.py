@@ -1,59 +1,61 @@
-"""A number with its unit, and when two of them are the same answer."""
+"""A number with its unit, and when two are the same amount."""
 
 import math
 from typing import Self
 
-from app.agreement.model import Claim
-from app.agreement.units import UNITS, Unit
+from msgspec import Struct
 
-# Converted units agree to three figures, as people round them: 26.2 miles is 42.2 km.
-_CONVERSION_TOLERANCE = 0.002
+from app.agreement.model import DIFFERENT, SAME, UNSURE, Agreement
+from app.agreement.units import PERCENT, Unit
+
+FRACTION_DECIMALS = 99  # a fraction has as many as it needs
+# A conversion such as "330 m, 1,083 ft" is rounded, so within this it may be the same amount. A guess.
+_CONVERSION_TOLERANCE = 0.03
 
 
-class Quantity(Claim, frozen=True):
+class Quantity(Struct, frozen=True):
     value: float  # an int where the text had one, so that long integers stay exact
+    written: str
+    decimals: int = 0
     unit: Unit | None = None
-    bound: str = ""  # such as ">" in "x > 10"
-    decimals: int = 0  # as written; a fraction has as many as it needs
-    direction: int = 0  # 1 after "rose by" or "at least", -1 after their opposites; it may go unsaid
-    # What else the answer gives, such as ("per", "day") or ("pear", 4). It too may go unsaid, but not differ.
-    details: tuple[tuple[str, object], ...] = ()
+    is_implied: bool = False  # the question asks for this unit, so a reply may leave it out
 
-    def compare(self, other: Self) -> float:
-        same_sense = self.bound == other.bound and self.direction * other.direction >= 0
-        same_details = all(dict(other.details).get(name, value) == value for name, value in self.details)
-        return float(same_sense and same_details and self._same_amount(other))
+    def compare(self, other: Self) -> Agreement:
+        if self.unit == other.unit:
+            return self._compare_values(other)
+        if self.unit and other.unit:
+            return _compare_units(self.value, self.unit, other.value, other.unit)
+        with_unit, bare = (self, other) if self.unit else (other, self)
+        if with_unit.unit == PERCENT and math.isclose(with_unit.value / 100, bare.value):
+            # Asked for a percentage, "0.5" may mean half of one per cent.
+            return UNSURE if with_unit.is_implied else SAME
+        return self._compare_values(other) if with_unit.is_implied else UNSURE
 
-    def _same_amount(self, other: Self) -> bool:
-        if (
-            self.unit
-            and other.unit
-            and {self.unit.dimension, other.unit.dimension} == {"celsius", "fahrenheit"}
-        ):
-            celsius, fahrenheit = (self, other) if self.unit.dimension == "celsius" else (other, self)
-            return abs(celsius.value * 1.8 + 32 - fahrenheit.value) <= 0.5
-        if self.unit and other.unit and self.unit != other.unit:
-            ratio = self.unit.size / other.unit.size
-            is_round = any(math.isclose(r, round(r)) for r in (ratio, 1 / ratio))
-            return self.unit.dimension == other.unit.dimension and math.isclose(
-                self.value * self.unit.size,
-                other.value * other.unit.size,
-                rel_tol=1e-9 if is_round else _CONVERSION_TOLERANCE,
+    def _compare_values(self, other: Self) -> Agreement:
+        if self.value == other.value:
+            # 120/80 and 150/100 are two blood pressures.
+            are_fractions = self.decimals == other.decimals == FRACTION_DECIMALS
+            return UNSURE if are_fractions and _terms(self) != _terms(other) else SAME
+        rough, exact = (self, other) if self.decimals < other.decimals else (other, self)
+        if 0 < rough.decimals < exact.decimals and abs(exact.value - rough.value) < 10**-rough.decimals:
+            # 0.33 is 1/3 rounded, but 3.1 may or may not stand for 3.11.
+            is_rounded = round(exact.value, rough.decimals) == rough.value and abs(rough.value) >= 0.1
+            return (
+                SAME if is_rounded and rough.decimals > 1 and exact.decimals == FRACTION_DECIMALS else UNSURE
             )
-        if self.value == other.value or self._rounds(other) or other._rounds(self):
-            return True
-        return self._is_percentage_of(other) or other._is_percentage_of(self)
+        return DIFFERENT
 
-    def _rounds(self, exact: Self) -> bool:
-        """0.33 is 1/3 rounded, but 3.1 is not 3.11: one decimal is too few to show rounding."""
-        return (
-            2 <= self.decimals < exact.decimals
-            and math.isclose(round(exact.value, self.decimals), self.value, rel_tol=1e-12)
-            and self.value != 0
-        )
 
-    def _is_percentage_of(self, share: Self) -> bool:
-        if self.unit != UNITS["%"] or share.unit or not share.decimals:
-            return False
-        places = self.decimals if self.decimals and share.decimals > self.decimals + 2 else 9
-        return math.isclose(round(share.value * 100, places), self.value)
+def _terms(fraction: Quantity) -> list[str]:
+    return "".join(char if char.isdigit() else " " for char in fraction.written).split()
+
+
+def _compare_units(value: float, unit: Unit, other_value: float, other_unit: Unit) -> Agreement:
+    if unit.dimension != other_unit.dimension:
+        # 3 months may be 90 days, but is not 3 days. "Degrees" may be of either scale.
+        is_vague = "degree" in (unit.dimension, other_unit.dimension)
+        return DIFFERENT if value == other_value != 0 and not is_vague else UNSURE
+    amount, other_amount = value * unit.size, other_value * other_unit.size
+    if math.isclose(amount, other_amount, rel_tol=1e-12):
+        return SAME
+    return UNSURE if math.isclose(amount, other_amount, rel_tol=_CONVERSION_TOLERANCE) else DIFFERENT

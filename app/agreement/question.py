@@ -1,196 +1,209 @@
-"""Reads a question: what sort of answer it wants, and which words a reply would merely be repeating."""
+"""Reads a conversation: what it asks, what it offers, and which words a reply would merely be repeating."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
-from msgspec import structs
-
-from app.agreement.alternatives import OR_WORDS, find_alternatives
-from app.agreement.lexicon import (
-    ENGLISH_GRAMMAR,
-    EUROPEAN_GRAMMAR,
-    FALSE_FRIENDS,
-    FILLER,
-    STOP_WORDS,
-    word_set,
-)
-from app.agreement.mentions import plain_numbers
-from app.agreement.model import Question, Wants
-from app.agreement.number_words import NUMBER_WORDS, with_digits
-from app.agreement.options import find_options
+from app.agreement.offers import find_labels, find_options, find_tags
 from app.agreement.patterns import pattern
-from app.agreement.text import WINDOW, both_ends, clean, fold, sentences, stem, terms, words
-from app.chat.history import Message, question_of
+from app.agreement.quantities import Quantity
+from app.agreement.text import WINDOW, both_ends, clean, sentences
+from app.agreement.tokens import Token, figure_at, show, stem, tokenise
+from app.agreement.units import Unit, find_unit
+from app.agreement.words import LANGUAGES, NO, POLES, YES, word_set
+from app.chat.history import Message, text_of
 
-# An agent may send a megabyte. The question stands at its start or, more often, at its end. Both are guesses.
-_HEAD, _TAIL = 1000, 4000
+# An agent may send megabytes. What matters stands at the start of a message or, more often, at its end, and
+# in the last few messages. All three are guesses.
+_HEAD, _TAIL, _RECENT_MESSAGES = 1000, 3000, 6
 
-# An underscore joins the two words of one cue. The earliest cue of a sentence decides.
-_SPACED_CUES = {
-    Wants.NUMBER: """
-        how_many how_much how_long how_old how_far how_fast how_tall how_high how_big how_heavy how_deep
-        how_often calculate compute solve evaluate simplify convert estimate count what_percent
-        what_percentage what_fraction what_number
-        number_of cuanto cuanta cuantos cuantas calcula resuelve combien
-        calcule calculez wie_viel wie_viele wieviel wie_alt wie_lange wie_hoch berechne quanto quanti
-        quante quantos quantas hoeveel сколько вычисли реши कितने कितना كم kac ile berapa
-    """,
-    Wants.DATE: """when what_year which_year what_date what_time cuando que_ano quand quelle_annee wann
-        welchem_jahr quando wanneer когда каком_году""",
-    Wants.PROSE: """
-        why how explain describe write summarize summarise discuss compare draft compose implement create
-        generate fix refactor rewrite outline suggest recommend advise define tell_me what_happens
-        what_causes what_caused por_que explica escribe pourquoi comment explique expliquez ecris warum
-        erklare schreibe beschreibe perche spiega porque waarom почему объясни напиши
-    """,
-    Wants.VERDICT: "est_ce ли",
-    Wants.PERSON: "who whom whose quien quienes qui wer wen wem chi quem кто कौन",
-    Wants.PLACE: """where what_country what_city what_state donde wo dove onde waar где أين""",
-    Wants.NAME: "which cual cuales quel quelle quels quelles welche welcher welches quale qual quali welke",
-    Wants.THING: """what name list classify translate que como quoi was_ist was_sind wie cosa wat что какои
-        какая какое какие каков какова как क्या ما من""",
-}
-_CUES = {cue: wants for wants, cues in _SPACED_CUES.items() for cue in cues.split()}
-_SPACELESS_CUES = {
-    Wants.NUMBER: word_set("多少 几 幾 いくつ いくら 何個 何人 何本 何円 计算 몇 얼마 กี่ เท่าไร"),
-    Wants.DATE: word_set("什么时候 何时 哪一年 哪年 いつ 何年 언제"),
-    Wants.PROSE: word_set("为什么 為什麼 如何 怎么 解释 写一 なぜ どうして 説明 書いて 왜 설명 ทำไม"),
-    Wants.THING: word_set(
-        "什么 什麼 谁 誰 哪 どこ だれ どれ どの どちら 何 어디 누구 누가 무엇 อะไร ใคร ที่ไหน"
-    ),
-    Wants.VERDICT: word_set("吗 嗎 是否 是不是 ですか ますか ไหม"),
-}
-_AUXILIARIES = word_set(
-    "is are was were am do does did has have had can could will would should shall may must"
+_WORD = pattern(r"\w+")
+_AUXILIARIES = word_set("is are was were am do does did has have can could will would should shall may must")
+_QUESTION_WORDS = word_set("what which who whom whose where when why how")
+# "Can you name a bird?" asks for more than a yes, and a yes to "Are you sure?" may go on either way.
+_ABOUT_THE_MODEL = pattern(r"(?i)\w+ you\b")
+_SEEKS_NAME = pattern(
+    r"(?i)\b(?:who|where|which|what(?! (?:should|can|do|happens)))\b|^name |什么|哪|谁|誰|どこ|何"
 )
-_REQUEST = pattern(
-    r"(?:can|could|would|will) you (?:please )?(?:tell me )?|do you know |please |tell me (?=wh|how)"
+_AUTHORSHIP = word_set("wrote painted composed discovered invented directed")
+_SECOND_QUESTION = pattern(r"(?i)\b(?:and|then|also),? (?:if so,? )?(?:what|which|who|where|when|how)\b")
+_VERBATIM = pattern(
+    r"(?i)\b(?:translat|rewrit|proofread|spell|capitali[sz]|(?:upper|lower) ?case|punctuat|gramma|password)"
 )
-_VERDICT_CUE = pattern(r"yes(?: or |/)no|true(?: or |/)false")
-_INDIRECT = pattern(r"(?i)\b(?:tell me|say|check|decide|determine|confirm|know) (?:if|whether) ")
-_MEASURES = word_set("""total sum product difference average mean value probability area volume perimeter cost
-    price amount remainder number percentage speed distance length weight profit""")
-_ARITHMETIC = pattern(r"\d\s*(?:[+*×÷^=]|[-/x] |plus|minus|times|divided|% of)")
-_ORDER = word_set(
-    "sort sorted order ordered rank ranked sequence reverse ascending descending alphabetically"
-)
-_DEFINITION = pattern(r"(?i)what(?: is| are|'s) (?!the )(?:an? )?(?:[\w-]++ ?){1,3}\??")
-_TOPICS = word_set("""benefits advantages disadvantages pros difference differences ways steps reasons causes
-    effects role purpose should""")
-_CODE_SIGNS = ("def ", "print(", "assert ", "console.log", "return ", "println", "printf(", ">>> ")
-_OUTPUT_CUE = pattern(r"(?i)output|\b(?:return|print|show)s?\?|evaluates? to|== ?\?|(?:value|result) of")
-_FORMS = ("\\boxed{", "<answer>", "answer is (", "final answer:")
-_WORKING_CUES = ("step by step", "step-by-step", "show your work")
-_VAGUE = (Wants.THING, Wants.UNKNOWN, Wants.MAYBE_VERDICT)
-_NUMBER_TERMS = frozenset(map(stem, NUMBER_WORDS))
-_ENGLISH = ENGLISH_GRAMMAR | FILLER
-_EUROPEAN = STOP_WORDS | FALSE_FRIENDS
+_SHOWS_CODE = pattern(r"\b(?:def \w+|print|console\.log|function \w*)\(")
+_ASKS_OUTPUT = pattern(r"(?i)\boutput\b|\bwhat\b[^?\n]*\b(?:return|print|show)")
+_ORDERED = pattern(r"(?i)\b(?:sort|rank|order|arrange)")
+
+
+class Question:
+    """What the readers need to know about a conversation. Each part is worked out when it is first used."""
+
+    def __init__(
+        self,
+        messages: Sequence[Message],
+        *,
+        labels: Sequence[str] = (),
+        vote_on: Sequence[str] = (),
+        schema: dict[str, Any] | None = None,
+    ) -> None:
+        self.vote_on, self.schema, self._given_labels = tuple(vote_on), schema, tuple(labels)
+        self.system = _text(messages[0]) if messages and messages[0]["role"] == "system" else ""
+        self.recent = [
+            (message["role"], text)
+            for message in messages[-_RECENT_MESSAGES:]
+            if message["role"] != "system" and (text := _text(message))
+        ]
+        # An agent's task, or the form that a chat set at its start, may lie far back.
+        first = next((message for message in messages[:2] if message["role"] == "user"), None)
+        if first and len(messages) > _RECENT_MESSAGES + bool(self.system):
+            self.recent.insert(0, ("user", _text(first)))
+        asked = [text for role, text in self.recent if role == "user"]
+        self.text = clean(asked[-1]) if asked else ""
+        """The last user message."""
+        self.instructions = "\n".join([self.system, *asked])
+        self.options, self._before_options = find_options(self.text)
+        self.tags = find_tags(self.instructions)
+
+    @cached_property
+    def ask(self) -> str:
+        """The last sentence with a question mark, else the last one."""
+        text = self._before_options
+        end = text.rfind("?") + 1 or len(text)
+        return (sentences(text[max(0, end - WINDOW) : end]) or [""])[-1]
+
+    @cached_property
+    def ask_words(self) -> list[str]:
+        return _WORD.findall(self.ask.lower())
+
+    @cached_property
+    def language(self) -> str | None:
+        """None if it is none of those whose numbers can be read."""
+        words = set(_WORD.findall(self.text[-WINDOW:].lower()))
+        best = max(LANGUAGES, key=lambda language: len(LANGUAGES[language] & words))
+        if len(LANGUAGES[best] & words) > (best != "en"):
+            return best
+        return "en" if self.text.isascii() else None
+
+    @cached_property
+    def _tokens(self) -> list[Token]:
+        # Reading tokens is the slowest step, and a word problem is seldom longer than this.
+        return tokenise(both_ends(self._before_options, WINDOW, WINDOW), self.language)
+
+    @cached_property
+    def _ask_tokens(self) -> list[Token]:
+        return self._tokens if self.ask == self.text else tokenise(self.ask, self.language)
+
+    @cached_property
+    def numbers(self) -> list[Quantity]:
+        return [token for token in self._tokens if isinstance(token, Quantity)]
+
+    @cached_property
+    def figures(self) -> set[tuple[float, object]]:
+        return {figure for at in range(len(self._tokens)) for figure in figure_at(self._tokens, at)}
+
+    @cached_property
+    def variables(self) -> set[str]:
+        return {term for term in self.asked_terms if len(term) == 1 and term.isalpha() and term not in "ai"}
+
+    @cached_property
+    def spaced_ask(self) -> str:
+        return f" {' '.join(map(show, self._ask_tokens)).lower()} "
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        """The stems of the whole message."""
+        return frozenset(stem(token) for token in self._tokens if isinstance(token, str))
+
+    @cached_property
+    def asked_terms(self) -> tuple[str, ...]:
+        """The stems of the asking sentence, in order."""
+        return tuple(stem(token) for token in self._ask_tokens if isinstance(token, str))
+
+    @cached_property
+    def implied_units(self) -> frozenset[Unit]:
+        """The units that a bare number would be in: the one asked for, or the only one of its kind."""
+        units = [unit for token in self._tokens if (unit := _unit_of(token))]
+        named = [unit for token in self._ask_tokens if isinstance(token, str) and (unit := _unit_of(token))]
+        asked = named[:1] if "many" in self.ask_words else named[-1:]
+        if "old" in self.ask_words or "age" in self.ask_words:
+            asked += filter(None, [find_unit("year")])
+        dimensions = [unit.dimension for unit in set(units)]
+        return frozenset(asked + [unit for unit in units if dimensions.count(unit.dimension) == 1])
+
+    @cached_property
+    def labels(self) -> list[tuple[tuple[str, ...], bool]]:
+        """Each set of labels in lower case, and whether the caller acts on the label alone.
+
+        "Reply APPROVE or REJECT" is such a set. After "Tea or coffee?" the advice around the word counts too.
+        """
+        if self._given_labels:
+            return [(tuple(label.lower() for label in self._given_labels), True)]
+        found = [(labels, True) for labels in find_labels(clean(self.system))]
+        for labels in find_labels(self.instructions[len(self.system) :][-_TAIL:]):
+            found.append((labels, all(label.isupper() or label.lower() in POLES for label in labels)))
+        lowered = [(tuple(label.lower() for label in labels), decides) for labels, decides in found]
+        return [(labels, decides) for labels, decides in lowered if not (YES | NO).issuperset(labels)][:20]
+
+    @cached_property
+    def wants_yes_or_no(self) -> bool:
+        lower = self.instructions.lower()
+        if "yes or no" in lower or "true or false" in lower:
+            return True
+        words = self.ask_words
+        opens_so = bool(words) and words[0] in _AUXILIARIES and not _ABOUT_THE_MODEL.match(self.ask)
+        return opens_so and "or" not in words and _QUESTION_WORDS.isdisjoint(words)
+
+    @cached_property
+    def wants_name(self) -> bool:
+        return bool(_SEEKS_NAME.search(self.ask))
+
+    @cached_property
+    def wants_author(self) -> bool:
+        return "who" in self.ask_words and not _AUTHORSHIP.isdisjoint(self.ask_words)
+
+    @cached_property
+    def wants_amount(self) -> bool:
+        return "how" in self.ask_words or bool(self.numbers and "version" not in self.ask_words)
+
+    @cached_property
+    def is_compound(self) -> bool:
+        """Whether it asks several things, so that one value cannot be the whole answer."""
+        return self.text.count("?") > 1 or bool(_SECOND_QUESTION.search(self._before_options))
+
+    @cached_property
+    def is_verbatim(self) -> bool:
+        """Whether the wording is the answer, small words and case included."""
+        return bool(_VERBATIM.search(self.instructions))
+
+    @cached_property
+    def wants_output(self) -> bool:
+        """Whether it asks for the value that a program gives."""
+        return bool("(" in self.text and _SHOWS_CODE.search(self.text) and _ASKS_OUTPUT.search(self.text))
+
+    @cached_property
+    def is_ordered(self) -> bool:
+        return bool(_ORDERED.search(self.text))
+
+    def tokenise(self, text: str) -> list[Token]:
+        return tokenise(text, self.language, self.implied_units)
 
 
 def read_conversation(
-    messages: list[Message],
+    messages: Sequence[Message],
     *,
     labels: Sequence[str] = (),
     vote_on: Sequence[str] = (),
     schema: dict[str, Any] | None = None,
 ) -> Question:
-    question = read_question(question_of(messages), vote_on[0] if len(vote_on) == 1 else None)
-    return structs.replace(question, labels=tuple(labels), fields=tuple(vote_on), schema=schema)
+    """Read normalised chat messages, once for the whole turn."""
+    return Question(messages, labels=labels, vote_on=vote_on, schema=schema)
 
 
-def read_question(text: str, vote_on: str | None = None) -> Question:
-    """Read the caller's messages once for the whole turn."""
-    text = clean(both_ends(text, _HEAD, _TAIL))
-    shows_code = "(" in text and any(sign in text for sign in _CODE_SIGNS)
-    options, before_options = find_options(text, inline=not shows_code)
-    ask = _asking_sentence(before_options)
-    ask_words = words(ask)
-    asked = tuple(terms(ask))
-    all_terms = frozenset(asked if ask == text else terms(text))
-    is_spelt = len(text) < _HEAD and not (text.isascii() and _NUMBER_TERMS.isdisjoint(all_terms))
-    numbers = plain_numbers(with_digits(text) if is_spelt else text)
-    wants = _wants(ask, ask_words, has_numbers=bool(numbers))
-    alternatives: frozenset[str] = frozenset()
-    lower = text.lower()
-    if _VERDICT_CUE.search(lower) or (_INDIRECT.search(ask) and " or " not in ask):
-        wants = Wants.VERDICT
-    elif shows_code and not options and wants in _VAGUE and _OUTPUT_CUE.search(text):
-        wants = Wants.OUTPUT
-    elif wants not in (Wants.NUMBER, Wants.PROSE) and (
-        "?" not in ask or ": " in ask or not OR_WORDS.isdisjoint(ask_words)
-    ):
-        alternatives = find_alternatives(fold(ask if "?" in ask else before_options[:WINDOW]))
-        wants = Wants.NAME if alternatives and wants is Wants.VERDICT else wants
-    lead = _english_lead(ask_words)
-    return Question(
-        text=text,
-        vote_on=vote_on,
-        wants=wants,
-        terms=all_terms,
-        asked=asked,
-        counted=tuple(terms(ask.lower().partition("how many ")[2])[:2]),
-        forms=tuple(form for form in _FORMS if form in lower),
-        numbers=numbers,
-        wants_working=any(cue in lower for cue in _WORKING_CUES),
-        options=options,
-        alternatives=alternatives,
-        grammar=_ENGLISH if lead > 0 else _EUROPEAN if lead < 0 else STOP_WORDS,
-        ordered=not _ORDER.isdisjoint(ask_words),
-        decimal_comma=lead < 0,
-    )
+def _text(message: Message) -> str:
+    return both_ends(text_of(message), _HEAD, _TAIL).replace("\r\n", "\n").strip()
 
 
-def _asking_sentence(text: str) -> str:
-    """The last sentence with a question mark, else one that opens with a cue, else the first."""
-    mark = text.rfind("?")
-    if mark > 0 and text[mark - 1] != "?":
-        return (sentences(text[max(0, mark - WINDOW) : mark + 1]) or [text])[-1]
-    found = sentences(text)
-    candidates = [sentence[:WINDOW] for sentence in (*found[:1], *found[:-4:-1])]
-    cued = (sentence for sentence in candidates if _first_cue(words(sentence[:30])[:2]))
-    return next(cued, candidates[0] if candidates else "")
-
-
-def _first_cue(ask_words: list[str]) -> Wants | None:
-    for word, following in zip(ask_words, [*ask_words[1:], ""], strict=False):
-        if wants := _CUES.get(f"{word}_{following}") or _CUES.get(word):
-            return wants
-    return None
-
-
-def _wants(ask: str, ask_words: list[str], *, has_numbers: bool) -> Wants:
-    request = _REQUEST.match(ask.lower())
-    if request:
-        ask_words = words(ask[request.end() :])
-    elif ask_words and ask_words[0] in _AUXILIARIES and _english_lead(ask_words) > 0:
-        return Wants.VERDICT
-    # "When the war ended, who was king?" asks in its last clause.
-    last_clause = words(ask.rpartition(", ")[2][:30])[:2] if ", " in ask and ask.endswith("?") else []
-    wants = _first_cue(last_clause) or _first_cue(ask_words) or _spaceless_cue(ask)
-    if wants in (Wants.PROSE, Wants.VERDICT) and "how" not in ask_words:
-        return wants
-    # "When she is 9, how old is he?": a count anywhere outranks the cue that came first.
-    if Wants.NUMBER in (
-        _first_cue(ask_words[i : i + 2]) for i, word in enumerate(ask_words) if word == "how"
-    ):
-        return Wants.NUMBER
-    if wants not in (None, Wants.THING):
-        return wants
-    if "date" in ask_words:
-        return Wants.DATE
-    if has_numbers and (not _MEASURES.isdisjoint(ask_words) or _ARITHMETIC.search(ask)):
-        return Wants.NUMBER
-    if wants and not has_numbers and (_DEFINITION.fullmatch(ask) or not _TOPICS.isdisjoint(ask_words)):
-        return Wants.PROSE
-    return wants or (Wants.MAYBE_VERDICT if ask.endswith("?") and not request else Wants.UNKNOWN)
-
-
-def _spaceless_cue(ask: str) -> Wants | None:
-    if ask.isascii():
-        return None
-    return next((wants for wants, cues in _SPACELESS_CUES.items() if any(cue in ask for cue in cues)), None)
-
-
-def _english_lead(ask_words: list[str]) -> int:
-    """Above zero for English, below for another European language."""
-    return len(ENGLISH_GRAMMAR.intersection(ask_words)) - len(EUROPEAN_GRAMMAR.intersection(ask_words))
+def _unit_of(token: Token) -> Unit | None:
+    if isinstance(token, Quantity):
+        return token.unit
+    return find_unit(token) if len(token) > 1 or not token.isalpha() else None

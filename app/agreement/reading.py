@@ -1,139 +1,102 @@
-"""Reads a reply by its form: JSON, code, or text."""
+"""Reads a reply by its form: JSON, code, or prose."""
 
-from app.agreement.code import Code, fenced_blocks, looks_like_code, read_code
-from app.agreement.dates import Moment
-from app.agreement.doubt import is_doubtful, is_off_format
-from app.agreement.evasion import without_evasion
-from app.agreement.fact import Fact
-from app.agreement.fields import read_fields
-from app.agreement.lexicon import ENGLISH_GRAMMAR
-from app.agreement.model import Answer, Claim, Exact, Question, Wants
+from app.agreement.amounts import number_of, numeric_path, unit_of
+from app.agreement.answer import Answer
+from app.agreement.code import read_code, read_output
+from app.agreement.documents import find_document, is_broken_json, with_fields
+from app.agreement.fields import confidence_of, read_fields
+from app.agreement.marks import find_mark
+from app.agreement.model import UNREAD, Choice, Footing, Reading
+from app.agreement.outline import Outline
 from app.agreement.patterns import pattern
-from app.agreement.prose import Prose
-from app.agreement.quantities import Quantity
-from app.agreement.stated import stated_answer
-from app.agreement.structured import Document, find_document
-from app.agreement.text import WINDOW, clean, closing, fold
-from app.agreement.textual import read_text, read_value
-from app.agreement.values import as_number, read_data, read_literal
-from app.agreement.verdict import plain_verdict
+from app.agreement.prose import read_marked, read_prose
+from app.agreement.quality import commits, is_doubtful, is_long_form, lacks_form, specificity
+from app.agreement.question import Question
+from app.agreement.statement import Statement
+from app.agreement.structured import read_document, read_record
+from app.agreement.text import WINDOW, both_ends, clean
 
 MAX_SHORT_CHARS = 120
-_INLINE_CODE = pattern(r"`([^`\n]+)`")
-_NAME = pattern(r"[-\w./@]+(?:\(\))?")
-_OUTPUT = pattern(r"(?:\b(?:is|be|returns?|prints?|outputs?)\b:?|==) ")
-# JSON reads the start of \frac, \boxed and \times as a control character.
-_LATEX_ESCAPES = str.maketrans({"\f": "\\f", "\b": "\\b", "\t": "\\t"})
+# Marks are sought in this much of a reply's end, which holds the last 1,500 words or so.
+_MARKED_CHARS = 10_000
+_FORM_LINE = pattern(r"(\w[\w ]{0,30}): *(\S.*)")
 
 
 def read_answer(question: Question, reply: str) -> Answer:
     """Find the answer that `reply` gives to `question`. Never raises."""
     reply = reply.removeprefix("\ufeff").strip().replace("\r\n", "\n")
-    document = None if looks_like_code(reply) else find_document(question, reply)
-    if document and document.data is None and stated_answer(reply):
-        document = None  # it gave up on JSON halfway and answered in prose
-    claim = _read_document(question, document, len(reply)) if document else _read_plain(question, reply)
-    fields = read_fields(question, document.data) if document and isinstance(document.data, dict) else None
+    reply = reply if reply.isascii() else reply.encode(errors="replace").decode()  # half an emoji
+    is_tagged = any(f"</{tag}>" in reply for tag in question.tags)
+    document = None if is_tagged else find_document(reply)
+    data = document.data if document and isinstance(document.data, dict) else None
+    fields = None if data is None else read_fields(data, question.vote_on, question.schema)
+    reading = read_document(question, document, fields) if document else _read_text(question, reply)
+    claim = reading.claim
+    number = number_of(claim, fields)
+    is_vague = reading.footing is Footing.GUESSED and not number and not isinstance(claim, Choice)
     return Answer(
-        fields=fields,
-        lacks_vote_on=bool(question.fields) and not fields,
-        unit=claim.unit if isinstance(claim, Quantity) else None,
-        short=_shorten(claim.short if claim else reply),
-        found=claim is not None and _is_of_the_kind_asked(question, claim),
-        doubtful=is_doubtful(question, reply, claim, document),
-        off_format=is_off_format(question, reply, document),
-        long_form=claim.long if isinstance(claim, Prose | Code) and not document else False,
-        number=_number(claim, document),
-        confidence=document.confidence if document else None,
-        claim=claim,
+        short=_shorten(reply if is_vague else claim.short),
         reply=reply,
+        reading=reading,
+        outline=Outline(question, claim.short if document else _gist(reply, reading)),
+        found=commits(question, reply, reading),
+        doubtful=is_doubtful(question, reply, reading, number),
+        off_format=not document.is_valid if document else lacks_form(question, reply),
+        long_form=not document and is_long_form(reply, reading),
+        specificity=specificity(claim),
+        number=float(number.value) if number else None,
+        unit=unit_of(claim, number) if number else None,
+        confidence=confidence_of(data) if data else None,
+        fields=fields,
+        lacks_vote_on=bool(question.vote_on) and not fields,
     )
 
 
-def _is_of_the_kind_asked(question: Question, claim: Claim) -> bool:
-    if question.options:
-        return isinstance(claim, Exact) and question.options.keys() >= set(claim.key)
-    if question.wants in (Wants.NUMBER, Wants.DATE):
-        return not isinstance(claim, Fact | Prose)
-    return not (question.wants is Wants.PERSON and isinstance(claim, Prose))
+def _read_text(question: Question, reply: str) -> Reading:
+    if is_broken_json(reply):
+        mark = find_mark(question, reply, clean(reply[-_MARKED_CHARS:]))
+        reading = read_marked(question, mark._replace(text=mark.text.strip('"'))) if mark else UNREAD
+        return UNREAD if reading is UNREAD else reading.at_best(Footing.GUESSED)
+    if question.wants_output and "\n" not in reply and (" " not in reply or reply[0] in "[{('\""):
+        return Reading(read_output(reply.strip("`")))
+    if "`" not in reply or question.options or question.wants_output or "</answer>" in reply:
+        return _read_prose(question, reply)
+    # A verdict on some code may quote it, and inside a program "answer: 0" states nothing.
+    prose = _read_prose(question, "\n".join(reply.split("```")[::2]))
+    has_fence = "```" in reply
+    if isinstance(prose.claim, Choice) and prose.footing is not Footing.GUESSED:
+        return prose.at_best(Footing.QUALIFIED) if has_fence else prose
+    return read_code(question, reply) or (UNREAD if has_fence else prose)
+
+
+def _read_prose(question: Question, reply: str) -> Reading:
+    text = clean(both_ends(reply, WINDOW, _MARKED_CHARS))
+    lines = [_FORM_LINE.fullmatch(line) for line in text.split("\n") if line] if len(text) < WINDOW else []
+    form = {line[1].lower(): line[2] for line in lines if line}
+    mark = find_mark(question, reply, text)
+    if len(form) == len(lines) > 1 and not mark and len(fields := read_fields(form, ())) > 1:
+        return read_record(fields)  # "Category: billing", then "Urgency: high"
+    return read_prose(question, text, mark)
+
+
+def _gist(reply: str, reading: Reading) -> str:
+    """The part of a reply in which a difference counts. Two ways of working may lead to one result."""
+    claim = reading.claim
+    is_result = isinstance(claim, Statement) and claim.is_result and reading.footing is Footing.WHOLE
+    return claim.sentence if isinstance(claim, Statement) and is_result else reply
 
 
 def _shorten(text: str) -> str:
-    line = " ".join(text[: 2 * MAX_SHORT_CHARS].split()).encode(errors="replace").decode()
+    line = " ".join(text[: 2 * MAX_SHORT_CHARS].split())
     return line if len(line) <= MAX_SHORT_CHARS else line[: MAX_SHORT_CHARS - 1] + "…"
 
 
-def _number(claim: Claim | None, document: Document | None) -> float | None:
-    if isinstance(claim, Quantity):
-        return float(claim.value)
-    if isinstance(claim, Moment):
-        return as_number(claim.short)  # a year
-    if document and document.field and isinstance(document.data, dict):
-        return as_number(document.data.get(document.field))
-    return None
-
-
-def _read_document(question: Question, document: Document, size: int) -> Claim | None:
-    value = document.answer
-    if value is None and not document.is_plain:
-        return None
-    if isinstance(value, dict | list | tuple | frozenset):
-        return read_data(question, value, size)
-    text = str(value)
-    if question.wants is Wants.OUTPUT or text.startswith(("[", "{")):
-        return read_literal(question, text)
-    text = clean(text.translate(_LATEX_ESCAPES).strip())
-    if not text:
-        return None
-    if isinstance(value, str) and not question.options and "answer" not in (document.field or "").lower():
-        # A label is a name from a fixed set, so part of it is not it.
-        return read_value(question, text) or Exact(text, " ".join(fold(text).split()).rstrip("."))
-    return read_text(question, text, stated_answer(text) or (text if len(text) < WINDOW else None))
-
-
-def _read_plain(question: Question, reply: str) -> Claim | None:
-    if looks_like_code(reply) and "```" not in reply:
-        return read_code([("", reply)])
-    text = clean(reply)
-    # Inside a program, "answer = 0" states nothing; and where a program was asked for, it is the answer.
-    asked_for_code = "```" in text and question.wants is Wants.PROSE and not question.options
-    is_broken_json = "```json" in text or "```\n{" in text
-    outside_code = text if is_broken_json else "\n".join(text.split("```")[::2])
-    stated = None if asked_for_code else stated_answer(outside_code)
-    if question.wants is Wants.OUTPUT and (output := _output(question, reply, stated)):
-        return read_literal(question, output)
-    if stated:
-        return read_text(question, text, stated)
-    if "`" in reply and (code := _quoted_code(question, reply)):
-        return code
-    text = without_evasion(question, text)
-    return read_text(question, text, None) if text else None
-
-
-def _output(question: Question, reply: str, stated: str | None) -> str | None:
-    """The value that a reply says a program gives."""
-    if stated:
-        return stated.strip("`*. ")
-    if blocks := fenced_blocks(reply):
-        body = blocks[-1][1].strip()
-        return None if looks_like_code(body) else body.rpartition(" == ")[2]
-    if len(reply) < WINDOW and ENGLISH_GRAMMAR.isdisjoint(reply.lower().split()):
-        return reply.strip("`")
-    for sentence in closing(reply)[:1]:
-        value = _OUTPUT.split(sentence)[-1].rstrip(".").strip("*")
-        if value and (" " not in value or value[0] in "`[{('\"") and value != sentence:
-            return value.split("`")[1] if value[0] == "`" else value
-    return None
-
-
-def _quoted_code(question: Question, reply: str) -> Code | None:
-    if question.options or (question.wants is Wants.VERDICT and plain_verdict(reply)):
-        return None
-    if blocks := [block for block in fenced_blocks(reply) if block[1].strip() not in question.text]:
-        is_working = question.wants is Wants.NUMBER and not reply.endswith("```")
-        return None if is_working else read_code(blocks)
-    if len(reply) > WINDOW or "```" in reply or question.wants in (Wants.NUMBER, Wants.VERDICT):
-        return None
-    # "Run `git stash -u`." is its command. One quoted word is a name, and several quotes make a lesson.
-    quoted = [span for span in _INLINE_CODE.findall(reply) if span not in question.text]
-    return read_code([("", quoted[0])]) if len(quoted) == 1 and not _NAME.fullmatch(quoted[0]) else None
+def with_number(question: Question, reply: str, number: float) -> str:
+    """The reply's JSON with `number` as its answer, or just the number if the reply has no field for it."""
+    number = float(f"{number:.12g}")  # a mean carries the noise of binary fractions
+    number = int(number) if number.is_integer() else number
+    fields = read_answer(question, reply).fields or {}
+    path = next(iter(fields)) if len(fields) == 1 else numeric_path(fields)
+    if path is None:
+        return str(number)
+    return with_fields(reply, {path: str(number) if isinstance(fields[path].value, str) else number})

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.agreement import read_answer, read_question, similarity, with_number
+from app.agreement import Agreement, compare, likeness, read_answer, read_conversation, with_number
 
 CHOICE = "Which is a metal?\nA. Neon\nB. Zinc"
 QUESTIONS = [
@@ -25,6 +25,13 @@ QUESTIONS = [
     CHOICE,
 ]
 ESSAY = "Glaciers grind the rock beneath them as they slide downhill, and so carve wide valleys. " * 2
+
+
+def read_question(text, vote_on=None, system=None):
+    messages = [{"role": "system", "content": system}] if system else []
+    return read_conversation(
+        [*messages, {"role": "user", "content": text}], vote_on=[vote_on] if vote_on else []
+    )
 
 
 def read(question, reply, vote_on=None):
@@ -53,7 +60,7 @@ def test_the_short_form_is_the_answer_alone(question, reply, short):
     ("question", "reply"),
     [
         ("Who built it?", "I'm sorry, but I can't help with that."),
-        ("Who built it?", "I don't know, but you could ask the museum."),
+        ("Who built it?", "I don't know, but you could ask the museum. It opens at ten."),
         ("How many cats are left?", "How many cats are left?"),
         ("How many cats are left?", "Then 2 more cats come in. " * 50),
         ("Use JSON.", '{"reasoning": "First we add the'),
@@ -66,9 +73,8 @@ def test_a_reply_that_commits_to_nothing_is_marked(question, reply):
 
 
 def test_two_refusals_do_not_outvote_an_answer():
-    assert (
-        similarity(read("Who built it?", "I don't know."), read("Who built it?", "I do not know that.")) == 0
-    )
+    a, b = read("Who built it?", "I don't know."), read("Who built it?", "I do not know that.")
+    assert (compare(a, b), likeness(a, b)) == (Agreement.UNSURE, 0)
 
 
 def test_only_long_prose_and_programs_are_long_form():
@@ -78,12 +84,87 @@ def test_only_long_prose_and_programs_are_long_form():
     assert not read("What is 2 + 2?", f"{ESSAY}So 2 + 2 = 4.").long_form
 
 
-def test_long_prose_is_graded():
-    question = "Why are the valleys wide?"
-    other = (
-        "Glaciers slide downhill under their own weight and grind away rock, leaving a floor like a trough."
+@pytest.mark.parametrize(
+    ("question", "reply", "alike", "unlike"),
+    [
+        ("Why are the valleys wide?", ESSAY, "Glaciers slide downhill and grind rock.", "Rivers wander."),
+        (
+            "Who built it?",
+            "Eiffel",
+            "I believe that Gustave Eiffel did. He was French.",
+            "Perhaps Brunel did.",
+        ),
+        (
+            "Add 3 and 4. How many?",
+            "7",
+            "3 + 4 = 7, as you see.\nThat was easy.",
+            "3 + 4 = 8.\nThat was easy.",
+        ),
+        (CHOICE, "B", "I lean towards option B. Metals conduct.", "I think that neon is one."),
+        (
+            "Use JSON.",
+            '{"a": 1, "b": 1, "c": 1, "d": "x y z"}',
+            '{"a": 1, "b": 1, "c": 1, "d": "x y"}',
+            '{"e": 1}',
+        ),
+    ],
+)
+def test_likeness_guesses_which_unsure_reply_agrees(question, reply, alike, unlike):
+    first, second, third = (read(question, text) for text in (reply, alike, unlike))
+    assert compare(first, second) is Agreement.UNSURE
+    assert likeness(first, second) >= 0.6 > likeness(first, third)
+
+
+@pytest.mark.parametrize(
+    ("system", "reply", "off_format"),
+    [
+        ("Answer as <answer>...</answer>.", "<answer>4</answer>", False),
+        ("Answer as <answer>...</answer>.", "The answer is 4.", True),
+        ("Use \\boxed{}.", "4", True),
+        ("Read <document>2 + 2</document>.", "4", False),
+        ("Use JSON.", '{"why": "a "b"", "answer": 4}', True),
+    ],
+)
+def test_a_reply_without_the_form_asked_for_is_marked(system, reply, off_format):
+    assert read_answer(read_question("What is 2 + 2?", system=system), reply).off_format is off_format
+
+
+@pytest.mark.parametrize(
+    ("question", "firm", "guess"),
+    [
+        ("How many cats?", "3", "2.67"),
+        ("Who built it?", "Eiffel", "I'm not sure, but maybe Eiffel."),
+        ("Add 3 and 4, step by step.", "Counting on from 3 gives 4, 5, 6, 7, so 7.", "7"),
+        (
+            "Add 3 and 4.",
+            f'{{"reasoning": "{ESSAY * 2} 7", "answer": 7}}',
+            f'{{"reasoning": "{ESSAY * 2}", "answer": 7}}',
+        ),
+        ("Add 3 and 4.", "The answer is 7.", "The answer is impossible without more data."),
+    ],
+)
+def test_a_guess_is_marked(question, firm, guess):
+    assert (read(question, firm).doubtful, read(question, guess).doubtful) == (False, True)
+
+
+def test_a_unit_and_a_rate_make_an_answer_more_specific():
+    bare, with_unit, with_rate = (
+        read("How much?", reply).specificity for reply in ("5", "5 mg", "5 mg a day")
     )
-    assert 0.6 < similarity(read(question, ESSAY), read(question, other)) < 1
+    assert bare < with_unit < with_rate
+
+
+def test_only_numbers_in_one_unit_can_be_averaged():
+    replies = ["2", "2.5 km", "2500 m", "2 km/h", "2 leagues", '{"value": 2, "unit": "km"}']
+    assert len({read("How far?", reply).unit for reply in replies}) == len(replies)
+    assert read("How far?", "2.5 km").unit == read("How far?", "3 kilometres").unit
+    assert read("How many km?", "2.5 km").unit is None
+
+
+def test_a_form_from_the_start_of_a_long_chat_still_counts():
+    chat = [{"role": "user", "content": "Always reply in <answer> tags."}]
+    chat += [{"role": role, "content": "x" * 10_000} for role in ("assistant", "user")] * 500
+    assert read_answer(read_conversation(chat), "4").off_format
 
 
 @pytest.mark.parametrize(
@@ -105,7 +186,7 @@ def test_numbers_and_confidence(reply, number, confidence):
 def test_vote_on_reaches_a_nested_field():
     a = read("Rate it.", '{"review": {"stars": 4, "text": "Fine"}}', "review.stars")
     b = read("Rate it.", '{"review": {"stars": 4, "text": "Good"}}', "review.stars")
-    assert (similarity(a, b), a.number) == (1, 4)
+    assert (compare(a, b), a.number) == (Agreement.SAME, 4)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +213,8 @@ def test_a_question_at_the_end_of_a_huge_message_is_found():
 
 def test_line_endings_and_a_byte_order_mark_change_nothing():
     code = "```python\ndef f(x):\n    return x\n```"
-    assert similarity(read("Write it.", code), read("Write it.", "\ufeff" + code.replace("\n", "\r\n"))) == 1
+    saved = read("Write it.", "\ufeff" + code.replace("\n", "\r\n"))
+    assert compare(read("Write it.", code), saved) is Agreement.SAME
     assert read(CHOICE.replace("\n", "\r\n"), "Neon").short == "A"
 
 
@@ -170,9 +252,9 @@ TEXTS = st.lists(PIECES, max_size=14).map("".join) | st.text(max_size=40)
 def test_any_two_texts_compare_symmetrically_and_within_bounds(text, first, second):
     question = read_question(text)
     a, b = read_answer(question, first), read_answer(question, second)
-    assert 0 <= similarity(a, b) == similarity(b, a) <= 1
-    assert similarity(a, read_answer(question, first)) == 1
-    assert similarity(a, b) in (0, 1) or a.long_form or b.long_form
+    assert compare(a, b) is compare(b, a)
+    assert 0 <= likeness(a, b) == likeness(b, a) <= 1
+    assert compare(a, read_answer(question, first)) is Agreement.SAME
     assert len(a.short.encode()) <= 480
     assert a.number is None or math.isfinite(a.number)
     assert a.confidence is None or 0 <= a.confidence <= 1
@@ -185,4 +267,16 @@ FORMS = st.sampled_from(["{}", "{:,}", "The total is {}.", "So we get \\boxed{{{
 @given(st.integers(-(10**25), 10**25), st.integers(-2, 2), FORMS, FORMS)
 def test_integers_agree_exactly_when_they_are_equal(number, step, one_form, other_form):
     a, b = read("How many?", one_form.format(number)), read("How many?", other_form.format(number + step))
-    assert similarity(a, b) == (step == 0)
+    assert compare(a, b) is (Agreement.DIFFERENT if step else Agreement.SAME)
+
+
+@given(
+    st.sampled_from(QUESTIONS),
+    st.sampled_from(["Take 5 mg", "Lima", "The tea is hot", "It opened in 1901", "x + 2"]),
+    st.text("bcfgjkqvxz", min_size=3, max_size=8),
+    st.integers(0, 4),
+)
+def test_a_word_that_the_rules_do_not_know_is_never_dropped(question, reply, word, place):
+    words = reply.split()
+    words.insert(place, word)
+    assert compare(read(question, reply), read(question, " ".join(words))) is not Agreement.SAME
