@@ -32,14 +32,3 @@ __all__ = [
     "with_fields",
     "with_number",
 ]
-
-AGREEMENT_THRESHOLD = 0.6
-
-
-def read_question(text: str, vote_on: str | None = None) -> Question:
-    return Question([{"role": "user", "content": text}], vote_on=[vote_on] if vote_on else [])
-
-
-def similarity(a: Answer, b: Answer) -> float:
-    verdict = compare(a, b)
-    return likeness(a, b) if verdict is Agreement.UNSURE else float(verdict is Agreement.SAME)

@@ -16,6 +16,7 @@ class Answer(Struct, frozen=True):
     reading: Reading
     outline: Outline
     found: bool  # False for a refusal, a loop, an echo of the question or a missing letter
+    refuses: bool  # it declines, or says that it does not know
     doubtful: bool  # the reply itself gives cause to distrust its answer
     off_format: bool  # broken JSON, or not in the form that the conversation spelt out
     long_form: bool  # long prose or code
@@ -24,4 +25,3 @@ class Answer(Struct, frozen=True):
     unit: Hashable  # of the number; None if it has none, or the one that the question asked for
     confidence: float | None
     fields: dict[str, Field] | None  # of a JSON object, by dotted path
-    lacks_vote_on: bool

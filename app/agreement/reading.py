@@ -9,7 +9,7 @@ from app.agreement.marks import find_mark
 from app.agreement.model import UNREAD, Choice, Footing, Reading
 from app.agreement.outline import Outline
 from app.agreement.patterns import pattern
-from app.agreement.prose import read_marked, read_prose
+from app.agreement.prose import is_hedged, read_marked, read_prose
 from app.agreement.quality import commits, is_doubtful, is_long_form, lacks_form, specificity
 from app.agreement.question import Question
 from app.agreement.statement import Statement
@@ -34,12 +34,14 @@ def read_answer(question: Question, reply: str) -> Answer:
     claim = reading.claim
     number = number_of(claim, fields)
     is_vague = reading.footing is Footing.GUESSED and not number and not isinstance(claim, Choice)
+    found = commits(question, reply, reading)
     return Answer(
         short=_shorten(reply if is_vague else claim.short),
         reply=reply,
         reading=reading,
         outline=Outline(question, claim.short if document else _gist(reply, reading)),
-        found=commits(question, reply, reading),
+        found=found,
+        refuses=not found and is_hedged(clean(reply[:WINDOW])),
         doubtful=is_doubtful(question, reply, reading, number),
         off_format=not document.is_valid if document else lacks_form(question, reply),
         long_form=not document and is_long_form(reply, reading),
@@ -48,7 +50,6 @@ def read_answer(question: Question, reply: str) -> Answer:
         unit=unit_of(claim, number) if number else None,
         confidence=confidence_of(data) if data else None,
         fields=fields,
-        lacks_vote_on=bool(question.vote_on) and not fields,
     )
 
 

@@ -1,7 +1,6 @@
 """One sentence as an answer: what it adds to the question, with every other word accounted for."""
 
 from collections import Counter
-from os.path import commonprefix
 from typing import Self
 
 from app.agreement.echo import split_echo
@@ -134,8 +133,10 @@ def _without_frame(question: Question, sentence: str) -> str:
     if not sentence[-2:-1].isdigit():  # 5! is 120
         sentence = sentence.removesuffix("!")
     if not sentence.isascii():
-        repeated = commonprefix([sentence, question.ask])  # noqa: RUF071 (these are no paths)
-        sentence = sentence[len(repeated) :] if repeated.endswith(_TOPIC_MARKS) else sentence
+        ends = (sentence.find(mark) + len(mark) for mark in _TOPIC_MARKS if mark in sentence)
+        sentence = sentence[
+            max((end for end in ends if question.ask.startswith(sentence[:end])), default=0) :
+        ]
         for ending in _POLITE_ENDINGS:
             sentence = sentence.removesuffix(ending)
     return sentence.replace('"', "") if sentence.count('"') == 2 and not question.is_verbatim else sentence

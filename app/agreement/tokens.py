@@ -22,7 +22,7 @@ _TOKEN = pattern(
     r"(?P<sign>(?<![\w)%])(?<![\d)] )(?:-|minus |negative ))?(?P<currency>[$€£] ?-?)?"
     r"(?:(?:(?P<whole>\d{1,9}) (?:and )?)?(?P<top>\d{1,15})/(?P<bottom>[1-9]\d{0,14})"
     rf"|(?P<number>{_NUMBER}(?:e[-+]?\d\d?)?))"
-    r"(?![\d_]|[.:/-]\d|(?:st|nd|rd|th)\b)(?: (?P<scale>hundred|thousand|[mb]illion|trillion)\b)?"
+    r"(?![\d_]|[.:/e-]\d|(?:st|nd|rd|th)\b)(?: (?P<scale>hundred|thousand|[mb]illion|trillion)\b)?"
     # A path, an address, a version, a date and "non-toxic" are each one word.
     # So is a flag or an absolute path, in which a space would change the sense.
     r"|(?P<word>(?<!\S)(?:--?[A-Za-z]|[~.]*/\w)\S*|==+|°[CF]\b|"

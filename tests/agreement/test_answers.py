@@ -69,7 +69,8 @@ def test_the_short_form_is_the_answer_alone(question, reply, short):
     ],
 )
 def test_a_reply_that_commits_to_nothing_is_marked(question, reply):
-    assert not read(question, reply).found
+    answer = read(question, reply)
+    assert (answer.found, answer.refuses) == (False, reply.startswith("I"))
 
 
 def test_two_refusals_do_not_outvote_an_answer():

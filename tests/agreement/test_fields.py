@@ -51,12 +51,11 @@ def test_two_values_of_an_enum_differ_however_alike_they_are():
 def test_vote_on_takes_fields_and_whole_objects():
     answer = read(TICKET, vote_on=["reason", "customer"])
     assert list(answer.fields) == ["reason", "customer.tier", "customer.explanation"]
-    assert not answer.lacks_vote_on
 
 
-@pytest.mark.parametrize("reply", [TICKET, "billing"])
-def test_a_reply_without_the_field_says_so(reply):
-    assert read(reply, vote_on=["categroy"]).lacks_vote_on
+def test_a_record_without_the_field_gives_no_answer():
+    answer = read(TICKET, vote_on=["categroy"])
+    assert (answer.fields, answer.found) == ({}, False)
 
 
 def test_only_an_object_has_fields():
