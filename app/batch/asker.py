@@ -17,7 +17,7 @@ _WAITS_S = (0.5, 1, 2, 4, 8, 16, 30)
 # A guess at where a rate limit ends and a daily quota begins. The run stops rather than wait for that.
 _LONGEST_PAUSE_S = 600
 # A guess. At full speed, small workers alone would answer hundreds of rows before a limit lifts.
-_DEGRADED_PAUSE_S = 2
+_OVERLOAD_PAUSE_S = 2
 _INTERRUPTED = "interrupted"
 _SAME_FOR_EVERY_ROW = (401, 403, 404, 405)
 
@@ -81,23 +81,27 @@ class Asker:
     async def _ask(self, row: Pending) -> Outcome:
         messages = self._task.messages_for(row.question)
         request = json.dumps({"model": self._model, "messages": messages, **self._task.params}).encode()
-        saved_before = self.saved
+        saved_before, spent = self.saved, 0.0
         for wait_s in (*_WAITS_S, 0):
             outcome, pause_s = await self._try(request)
-            if pause_s is None:
+            if outcome.cost is not None:
+                outcome.cost = spent = spent + outcome.cost
+            if pause_s is None or self.stop_reason:
                 break
             self._pace.back_off(pause_s)
-            nothing_gets_through = not wait_s and self.saved == saved_before
-            if self.stop_reason or nothing_gets_through or pause_s > _LONGEST_PAUSE_S:
-                self._stop(str(outcome.error))
-                break
-            self._tell_once("Slowing down", str(outcome.error))
+            if outcome.error:
+                nothing_gets_through = not wait_s and self.saved == saved_before
+                if nothing_gets_through or pause_s > _LONGEST_PAUSE_S:
+                    self._stop(outcome.error)
+                    break
+                self._tell_once("Slowing down", outcome.error)
             await asyncio.sleep(wait_s)
         return outcome
 
     async def _try(self, request: bytes) -> tuple[Outcome, float | None]:
-        """The outcome and, if it is only a "not now", how long every row should wait."""
+        """The outcome and, if the row is to be sent again, how long every row should wait."""
         async with self._pace.slot():
+            in_a_crowd = self._pace.can_slow_down
             self._paying.add(lane := asyncio.current_task())
             try:
                 response = await self._post(request)
@@ -113,9 +117,13 @@ class Asker:
             hint = " Set MESHGATE_API_KEY." if response.status == HTTPStatus.UNAUTHORIZED else ""
             raise _StopError(f"{outcome.error}{hint}")
         self._reached = True
-        if body.degraded_by_a_rate_limit:
-            self._tell_once("Slowing down", "the strong worker is rate limited, so rows are flagged")
-            self._pace.back_off(_DEGRADED_PAUSE_S)
+        if body.strong_worker_was_overloaded:
+            # A chat is better served by a quick, weaker answer. A row can wait until fewer are in flight.
+            if in_a_crowd:
+                self._tell_once("Slowing down", "the strong worker cannot keep up")
+                return outcome, _OVERLOAD_PAUSE_S
+            self._tell_once("Rows are being flagged", "the strong worker is too slow, busy or rate limited")
+            self._pace.back_off(_OVERLOAD_PAUSE_S)
         elif not outcome.error:
             self._pace.speed_up()
         return outcome, _pause_s(response, body)

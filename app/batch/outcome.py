@@ -36,6 +36,7 @@ class _Mesh(Struct):
     dissent_ratio: float | None = None
     needs_review: bool | None = None
     degraded: bool = False
+    gate: str | None = None
     fields: dict[str, _Field] | None = None
     p_correct: float | None = None
     cost: float | None = None
@@ -65,10 +66,12 @@ class Body(Struct):
     mesh: _Mesh | None = None
 
     @property
-    def degraded_by_a_rate_limit(self) -> bool:
-        """The strong worker's 429 reaches the caller as a 200, with a weaker answer."""
-        mesh = self.mesh
-        return bool(mesh and mesh.degraded and any(each.reason == Fault.THROTTLED for each in mesh.workers))
+    def strong_worker_was_overloaded(self) -> bool:
+        """It was busy, slow or rate limited, which the caller sees as a 200 with a weaker answer."""
+        if not (self.mesh and self.mesh.degraded):
+            return False
+        reasons = {worker.reason for worker in self.mesh.workers}
+        return self.mesh.gate == "expired" or bool(reasons & {Fault.BUSY, Fault.THROTTLED})
 
 
 _DECODER = msgspec.json.Decoder(Body)

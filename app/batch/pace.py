@@ -4,6 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
+# One more row in flight for every 20 answers. Each step too far costs a refusal, or a turn asked twice.
+_STEP = 0.05
+
 
 class Pace:
     def __init__(self, most: int) -> None:
@@ -13,6 +16,10 @@ class Pace:
         self._paused_until = 0.0
         self._freed = asyncio.Event()
         self._now = asyncio.get_running_loop().time
+
+    @property
+    def can_slow_down(self) -> bool:
+        return self._allowed >= 2
 
     @contextlib.asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
@@ -27,7 +34,7 @@ class Pace:
             self._freed.set()
 
     def speed_up(self) -> None:
-        self._allowed = min(self._most, self._allowed + 1 / self._allowed)
+        self._allowed = min(self._most, self._allowed + _STEP)
 
     def back_off(self, pause_s: float) -> None:
         """No row is sent for `pause_s`. Refusals that come during a pause count as one."""

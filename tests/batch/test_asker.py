@@ -86,11 +86,19 @@ async def test_no_row_is_sent_before_retry_after_has_passed(run):
     assert run.notes == ["Slowing down: rate_limited: No."]
 
 
-async def test_answers_that_lack_a_rate_limited_strong_worker_are_kept_and_slow_the_run(run):
-    weaker = answer(degraded=True, workers=[{"name": "big", "reason": "throttled"}])
-    assert await run.go(lambda _: weaker if run.now < 40 else answer(), 200, 16) == ["ok"] * 200
-    assert len(run.sent) == 200
-    assert sum(outcome.degraded for outcome in run.outcomes) == 16 + 8 + 4 + 2
+def weaker(reason):
+    return answer("weak", degraded=True, cost=1, workers=[{"name": "big", "reason": reason}])
+
+
+async def test_a_row_that_crowded_out_the_strong_worker_is_asked_again_and_both_turns_count_in_its_cost(run):
+    assert await run.go(lambda _: weaker("busy") if run.in_flight else answer(cost=1), 100, 4) == ["ok"] * 100
+    assert sum(outcome.cost for outcome in run.outcomes) == len(run.sent) < 115
+
+
+@pytest.mark.parametrize(("reason", "turns"), [("throttled", 26), ("unreachable", 20)])
+async def test_a_weaker_answer_is_kept_when_slowing_down_cannot_help(run, reason, turns):
+    assert await run.go(lambda _: weaker(reason), 20, 4) == ["weak"] * 20
+    assert len(run.sent) == turns
 
 
 async def test_a_row_that_fails_or_is_always_refused_does_not_stop_the_rest(run):

@@ -207,10 +207,10 @@ def test_a_schemas_fields_become_columns_with_their_disputes_and_the_cost(worker
     assert "disputed ticket.category 1 cost $0.0090" in summary
 
 
-def test_it_slows_down_when_only_the_strong_worker_is_rate_limited(workers, capsys):
+def test_it_says_so_when_only_the_strong_worker_is_rate_limited(workers, capsys):
     config = Path("config.toml")
     config.write_text(config.read_text().replace("params_b = 3", "params_b = 70", 1))
     workers.scripts["a"] = errors(429, retry_after=30)
     assert batch("--limit", "1") == 0
     assert (written("answer"), written("needs_review")) == (["apple"], ["true"])
-    assert "Slowing down: the strong worker is rate limited" in capsys.readouterr().err
+    assert "the strong worker is too slow, busy or rate limited" in capsys.readouterr().err
