@@ -11,6 +11,7 @@ from app import __version__
 from app.api.access import Access
 from app.api.board import VERDICT_PATH, add_board_routes
 from app.api.dashboard import add_dashboard
+from app.api.embeddings import EMBEDDINGS_PATH, EmbeddingsBody, add_embeddings_route
 from app.api.formats.messages import MessagesExchange
 from app.api.history import FEEDBACK_PATH, add_history_routes
 from app.api.http import INTERNAL_ERROR, send_error
@@ -30,6 +31,7 @@ def create_app(gateway: Gateway) -> ASGIApp:
     )
     app.state.memory = gateway.memory
     turn_routes = add_turn_routes(app, gateway)
+    add_embeddings_route(app, gateway)
     add_status_routes(app, gateway)
     add_board_routes(app, gateway)
     add_history_routes(app, gateway)
@@ -37,6 +39,7 @@ def create_app(gateway: Gateway) -> ASGIApp:
     bodies = {wire.path: wire.body_type for wire in FORMATS}
     bodies |= {
         COUNT_TOKENS_PATH: MessagesExchange.body_type,
+        EMBEDDINGS_PATH: EmbeddingsBody,
         VERDICT_PATH: Verdict,
         FEEDBACK_PATH: FeedbackBody,
     }

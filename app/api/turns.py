@@ -75,7 +75,7 @@ def add_turn_routes(app: FastAPI, gateway: Gateway) -> dict[str, TurnRoute]:
     async def count_tokens(request: Request) -> Response:
         """An estimate, since each worker has a tokenizer of its own."""
         asked = (await read_body(request, MessagesExchange)).request
-        gateway.mesh(asked.model)
+        gateway.mesh(asked.model, request.state.caller)
         return json_response({"input_tokens": asked.estimated_tokens})
 
     return routes

@@ -107,3 +107,30 @@ async def test_half_an_emoji_and_a_count_written_as_a_float_are_read(start, path
     sent = gateway.upstream.asked[0].body
     assert (answer.status, sent["messages"][0]["content"]) == (200, "\ufffd 😀 \\ud83d \ufffd")
     assert repr(sent["max_tokens"]) == "100"
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("path", "fields"),
+    [
+        (CHAT, {"response_format": {"type": "json_object"}}),
+        (
+            RESPONSES,
+            {"text": {"format": {"type": "json_schema", "name": "city", "schema": {"type": "object"}}}},
+        ),
+        (MESSAGES, {"output_config": {"format": {"type": "json_schema", "schema": {"type": "object"}}}}),
+    ],
+)
+async def test_every_format_ships_bare_json_and_shows_the_cost(start, path, fields, streamed):
+    scripts = {"big": says("It is [Canberra]."), "s1": says('Sure:\n```json\n{"city": "Canberra"}\n```')}
+    gateway = await start(scripts, workers={name: {"price": {"input": 1e5, "output": 0}} for name in scripts})
+    answer = await stream(gateway, path, stream=streamed, **fields)
+    assert r'"{\"city\": \"Canberra\"}"' in answer.body and "Sure" not in answer.body
+    assert '"reason":"bad_format"' in answer.body and '"cost":2.0' in answer.body
+
+
+@pytest.mark.parametrize(("path", "ended"), [(CHAT, '"length"'), (MESSAGES, '"max_tokens"')])
+async def test_a_cap_of_one_token_spent_on_reasoning_is_an_answer(start, path, ended):
+    thinks = streams(chunk(reasoning_content="Hm"), ending("length"))
+    answer = await stream(await start({"big": thinks, "s1": thinks}), path, stream=False, max_tokens=1)
+    assert answer.status == 200 and ended in answer.body
