@@ -1,4 +1,4 @@
-"""Keeps each mesh's trust in step with the journal's labels. Fitting happens in a thread, off every turn's path.
+"""Keeps each mesh's trust in step with the journal's labels. Fitting runs in a thread, off the turns' path.
 
 Only labels are stored. Each replica fits them anew, and comes to the same trust.
 """
