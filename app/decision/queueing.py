@@ -14,7 +14,11 @@ def first_token_patience_s(
     """0 for a worker that the turn can do without, and infinity for one that it must have."""
     if policy.wait_for_all or policy.safety_critical:
         return math.inf
-    gated = arms_gate(policy, has_gap=lineup.has_gap) and STRATEGIES[policy.strategy].gated
-    if gated and not worker.small and not (after_tool_result and policy.uses_reducer):
+    if policy.strategy == "cascade":
+        expires = policy.strong_patience > 0 and not worker.cheap and any(m.cheap for m in lineup.members)
+    else:
+        gated = arms_gate(policy, has_gap=lineup.has_gap) and STRATEGIES[policy.strategy].gated
+        expires = gated and not worker.small
+    if expires and not (after_tool_result and policy.uses_reducer):
         return policy.strong_patience
     return math.inf if worker.rank == 0 else 0
