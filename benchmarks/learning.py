@@ -3,7 +3,7 @@
     python -m benchmarks.learning DATA [PART ...]
 
 DATA holds the recorded sets of docs/evaluation.md with their pools.json, and under more/ the sets
-gym_samples and bfcl_tools. The parts are labels, looks, tools and merge; merge is simulated, and needs no data.
+gym_samples and bfcl_tools. The parts are labels, looks, tools and merge; merge is simulated.
 """
 
 import argparse
@@ -115,7 +115,8 @@ def labels(data: Path) -> None:
     accepted = [turn for turn in learnt if not is_too_risky(turn.p_correct, MAX_ERROR)]
     say(f"\n  Over all turns the expected calibration error is {error_of(learnt):.3f}.")
     say(
-        f"  max_error = {MAX_ERROR} accepts {len(accepted) / len(learnt):.1%}, {right(accepted):.1f}% of them right."
+        f"  max_error = {MAX_ERROR} accepts {len(accepted) / len(learnt):.1%}, "
+        f"{right(accepted):.1f}% of them right."
     )
 
 

@@ -45,13 +45,13 @@ def holds(turn: Turn, leader: Voter) -> bool:
 
 
 def is_of_a_held_kind(turn: Turn, leader: Voter) -> bool:
-    backers = turn.tally.backers(leader)
-    if not all(voter.worker.small for voter in backers):
-        return False
-    if not leader.reply.calls or turn.policy.tool_turns == "strong":
-        return True
-    # An agent makes many calls for one task, so only a doubtful one is worth the wait.
-    return len(backers) == 1 and len(turn.tally.voters) > 1
+    is_small = all(voter.worker.small for voter in turn.tally.backers(leader))
+    return is_small and (turn.policy.tool_turns == "strong" or is_worth_a_wait(turn, leader))
+
+
+def is_worth_a_wait(turn: Turn, leader: Voter) -> bool:
+    """An agent makes many tool calls for one task, so only a doubtful one is worth a wait for more votes."""
+    return not leader.reply.calls or (len(turn.tally.backers(leader)) == 1 and len(turn.tally.voters) > 1)
 
 
 def strong_is_lost(turn: Turn) -> bool:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from app.decision import weights
 from app.decision.attempt import Attempt, Voter
 from app.decision.turn import Turn
+from app.pool.tiers import Member
 from app.pool.track import NO_RECORD
 from app.pool.trust import LIKELY_SHARE
 
@@ -50,6 +52,8 @@ def leader(turn: Turn, weigh: Weigh = len) -> Voter:
     """The best backed answer. Where unsure voters could overturn it, the rules' best guess places them."""
     tally = turn.tally
     ahead = best(turn, lambda voter: support(turn, voter, weigh))
+    if ahead.reply.calls and (objectors := _trusted_objectors(turn)):
+        return best(turn, lambda voter: support(turn, voter, weigh), objectors)
     if not tally.has_unsure or margin(turn, ahead, weigh, at_worst=True) > 0:
         return ahead
 
@@ -61,6 +65,29 @@ def leader(turn: Turn, weigh: Weigh = len) -> Voter:
     return best(turn, likely_support)
 
 
+def _trusted_objectors(turn: Turn) -> list[Voter]:
+    """The text replies, if no two workers make the same call and one that makes none is the most trusted.
+
+    Small models call a tool even where none fits, and each then makes up its own call. On recorded requests,
+    letting such calls outvote the best model's text cost 3 points.
+    """
+    texts = [voter for voter in turn.tally.voters if not (voter.reply.calls or voter.reply.cut_off)]
+    calls = [group for group in turn.tally.groups if group[0].reply.calls]
+    if not texts or any(len(group) > 1 for group in calls):
+        return []
+    is_trusted = max(standing(turn, v.worker) for v in texts) > max(
+        standing(turn, g[0].worker) for g in calls
+    )
+    return texts if is_trusted else []
+
+
+def standing(turn: Turn, worker: Member) -> tuple[float, float]:
+    """How far a worker is trusted: by labels, and failing those by its track record."""
+    return weights.of_worker(turn, worker) if turn.weights else 0, turn.track_record.get(
+        worker.name, NO_RECORD
+    )
+
+
 def best(
     turn: Turn, merit: Callable[[Voter], tuple[float, ...]], among: Iterable[Voter] | None = None
 ) -> Voter:
@@ -68,9 +95,9 @@ def best(
     voters = list(turn.tally.voters if among is None else among)
     if len(voters) == 1:
         return voters[0]
-    standing = {voter: (not voter.reply.cut_off, merit(voter)) for voter in voters}
-    top = max(standing.values())
-    tied = {voter: _tie_break(turn, voter) for voter in voters if standing[voter] == top}
+    ranks = {voter: (not voter.reply.cut_off, merit(voter)) for voter in voters}
+    top = max(ranks.values())
+    tied = {voter: _tie_break(turn, voter) for voter in voters if ranks[voter] == top}
     # The tie-break settles the answer. Of the replies that give it, the caller gets the fittest.
     backers = (voter for voter in turn.tally.backers(max(tied, key=tied.__getitem__)) if voter in tied)
     return max(backers, key=lambda voter: (voter.vote.fitness, tied[voter]))
@@ -83,7 +110,6 @@ def _tie_break(turn: Turn, voter: Voter) -> tuple[bool, bool, bool, float, float
         vote.gives_an_answer,
         vote.fitness[0],
         not vote.is_a_guess,
-        turn.weights.get(worker.name, 0),
-        turn.track_record.get(worker.name, NO_RECORD),
+        *standing(turn, worker),
         -worker.rank,
     )

@@ -138,12 +138,17 @@ def ballot(turn: Turn, ship: Ship | None) -> Ballot:
 
 
 def backed_voters(turn: Turn) -> dict[str, bool]:
-    """What a turn teaches the track record: whether each worker's first answer had another's backing."""
+    """What a turn teaches the track record: whether another worker likely backed each one's first answer."""
+    tally = turn.tally
+
+    def backs(other: Voter, voter: Voter) -> bool:
+        make_no_call = turn.traits.offers_tools and not (voter.reply.calls or other.reply.calls)
+        return make_no_call or other in tally.backers(voter) or tally.likely_agree(voter, other)
+
+    firsts = [voter for voter in tally.voters if voter.attempt.purpose is Purpose.ANSWER]
     return {
-        voter.worker.name: any(backer.worker is not voter.worker for backer in group)
-        for group in turn.tally.groups
-        for voter in group
-        if voter.attempt.purpose is Purpose.ANSWER
+        voter.worker.name: any(other is not voter and backs(other, voter) for other in firsts)
+        for voter in firsts
     }
 
 

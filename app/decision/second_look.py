@@ -1,19 +1,16 @@
 """Asks the most trusted worker again while no one backs its answer."""
 
-from app.decision import gate, weights
+from app.decision import gate, ranking
 from app.decision.attempt import Purpose, Status
 from app.decision.steps import Ask, Dismiss, Wait
 from app.decision.turn import Turn
 from app.pool.tiers import Member
-from app.pool.track import NO_RECORD
 
 
 def most_trusted(turn: Turn) -> Member:
-    if turn.weights:
-        return max(turn.by_strength, key=lambda worker: weights.of_worker(turn, worker))
-    if turn.has_gap:
+    if turn.has_gap and not turn.weights:
         return turn.strong
-    return max(turn.by_strength, key=lambda worker: turn.track_record.get(worker.name, NO_RECORD))
+    return max(turn.by_strength, key=lambda worker: ranking.standing(turn, worker))
 
 
 def could_happen(turn: Turn) -> bool:

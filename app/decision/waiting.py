@@ -38,7 +38,7 @@ def grace_ends_at(
         if attempt.first_token_at is not None and not (held and attempt.worker is turn.strong)
     ]
     grace_s = policy.first_answer_grace
-    if writers and not leader.reply.calls and could_change(writers):
+    if writers and gate.is_worth_a_wait(turn, leader) and could_change(writers):
         grace_s = max(grace_s, policy.draft_patience)
     return max(turn.tally.voters[0].arrived_at + grace_s, gate.expires_at(turn) if held else NOW)
 

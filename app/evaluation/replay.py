@@ -61,8 +61,7 @@ class Played:
 
     @cached_property
     def dissent(self) -> float | None:
-        """With unsure voters as opposed, which is what flags a turn."""
-        return measure(self.turn, self.ship).at_worst if self.ship else None
+        return measure(self.turn, self.ship).ratio if self.ship else None
 
     @cached_property
     def ballot(self) -> Ballot:

@@ -73,6 +73,8 @@ class PoolScore(Struct):
     """The whole interval of the gain is above zero."""
     dissent: list[DissentLevel]
     dissent_auroc: float | None
+    unsure_turns: int
+    """Those that have no dissent to show, since every other voter is unsure."""
     timed: Timing
     fields: dict[str, FieldScore]
     wrong: list[str | int]
@@ -117,6 +119,9 @@ def score_pool(
         beats_best_model=gain.low > 0,
         dissent=_levels(rated),
         dissent_auroc=auroc([d for d, right in rated if not right], [d for d, right in rated if right]),
+        unsure_turns=sum(
+            p.dissent is None and p.ship is not None and len(p.turn.tally.voters) > 1 for p in mesh
+        ),
         timed=_timing(play_all(scripts, lineup, replayable(policy)), mesh),
         fields=_field_scores([turn.grade for turn in mesh], grades),
         wrong=[turn.script.item.id for turn in mesh if not turn.correct],

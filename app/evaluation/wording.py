@@ -103,6 +103,8 @@ def findings(score: PoolScore) -> list[str]:
         lines.append(
             f"Dissent predicts a wrong answer with an AUROC of {score.dissent_auroc:.3f} (chance is 0.5)."
         )
+    if score.unsure_turns:
+        lines.append(f"{score.unsure_turns} turns have no dissent to show, as every other voter is unsure.")
     if (spared := score.strategies["cascade"].strong_spared) is not None:
         lines.append(f"cascade spares {score.strong} on {spared:.0%} of turns.")
     if look := score.second_look:

@@ -90,7 +90,7 @@ class Trust(Struct, frozen=True):
             scores[shipped],
             opposition,
             len(ballot.unsure) / len(voters),
-            max(0, 1 - len(voters) / len(self.places)),
+            sum(self.weights[name] for name in self.weights.keys() - voters) / sum(self.weights.values()),
             len(backers) > len(set(backers)),
         )
         return tuple(enumerate(map(float, features)))

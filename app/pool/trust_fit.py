@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import fmean
+from statistics import fmean, median
 
 from msgspec import structs
 
@@ -24,7 +24,7 @@ from app.pool.trust_logit import Choice, Prior, fit
 _SHARED_PRIORS: list[Prior] = [(-1.5, 1.5), (-3, 1), (1, 0.7), (-0.5, 0.7)]  # BASE to GUESS
 _WORKER_SD = 0.5
 # In the order of `Trust.evidence`. With no labels, the chance would be just what the scores say.
-_CALIBRATION_PRIORS: list[Prior] = [(0, 0.5), (1, 0.3), (-1, 0.3), (0, 1.5), (0, 1), (-0.5, 1)]
+_CALIBRATION_PRIORS: list[Prior] = [(0, 0.5), (1, 0.3), (-1, 0.3), (0, 1.5), (0.5, 1), (-0.5, 1)]
 # A worker's share of right answers starts as if it held this many labels at the pool's own share.
 _PRIOR_LABELS = 4
 # A worker that is seldom right still breaks a tie, and its backing never counts against an answer.
@@ -43,7 +43,7 @@ def learn(labels: Sequence[Label], models: Mapping[str, str]) -> Trust:
     right = Counter(name for label in labels for name in _voters(label.ballot) if name in label.right)
     trust = Trust(len(labels))
     if len(labels) >= LABELS_FOR_WEIGHTS:
-        trust = _weighed(labels, _skills(sorted(models), voted, right))
+        trust = _weighed(labels, _skills(sorted(models), voted, right), voted)
     if len(labels) >= LABELS_FOR_P_CORRECT:
         trust = structs.replace(trust, calibration=_calibrate(trust, labels))
     workers = {name: WorkerTrust(voted[name], right[name], trust.weights.get(name)) for name in models}
@@ -85,7 +85,7 @@ def _skills(names: list[str], voted: Counter[str], right: Counter[str]) -> dict[
     return {name: value - mean for name, value in log_odds.items()}
 
 
-def _weighed(labels: list[Label], skills: dict[str, float]) -> Trust:
+def _weighed(labels: list[Label], skills: dict[str, float], voted: Counter[str]) -> Trust:
     places = {name: place for place, name in enumerate(skills, FIRST_WORKER)}
     choices = Counter(
         Choice(
@@ -95,6 +95,10 @@ def _weighed(labels: list[Label], skills: dict[str, float]) -> Trust:
         for label in labels
     )
     fitted = fit(choices, _SHARED_PRIORS + [(skill, _WORKER_SD) for skill in skills.values()])
+    # A worker that is new to the mesh counts as a middling one, whatever the others' labels say of them.
+    middling = median(fitted[at] for name, at in places.items() if voted[name])
+    for name in places.keys() - voted.keys():
+        fitted[places[name]] = middling
     weights = {
         name: round(max(_LEAST_WEIGHT, fitted[ANY_BACKER] + fitted[at]), 3) for name, at in places.items()
     }

@@ -18,6 +18,7 @@ from app.decision.turn import Traits, Turn
 from app.decision.vote import Examiner
 from app.evaluation.simulation import Performance, simulate
 from app.pool.tiers import Candidate, line_up
+from app.pool.trust import NO_TRUST
 
 TOOLBOX = open_toolbox(b'[{"function": {"name": "f"}}]', None)
 times = st.sampled_from([0, 0.5, 1, 2, 4, 10, 19, 20, 21, 50, 1000])
@@ -69,12 +70,12 @@ turns = given(pools, policies, traits, verdicts)
 thorough = settings(max_examples=500)
 
 
-def play(pool, policy, traits, verdicts):
+def play(pool, policy, traits, verdicts, trust=NO_TRUST):
     """Each worker starts to write some time after it is asked, and ends some time after that."""
     lineup = line_up([Candidate(str(index), size) for index, (size, *_) in enumerate(pool)])
     unfit = {str(index): Failure(worker[4]) for index, worker in enumerate(pool) if worker[4]}
     judges = line_up([Candidate("judge", 8)]).members if verdicts else ()
-    turn = Turn(lineup, policy, 0, traits=traits, obstacles=unfit, judges=judges)
+    turn = Turn(lineup, policy, 0, traits=traits, obstacles=unfit, trust=trust, judges=judges)
     examiner = Examiner(lambda: [{"role": "user", "content": "How many?"}], policy, TOOLBOX)
 
     def perform(attempt):

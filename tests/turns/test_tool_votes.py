@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.gateway import AFTER_TOOL
-from tests.support.scripts import calls, says
+from tests.support.scripts import calls, says, writes
 
 pytestmark = pytest.mark.looptime
 
@@ -32,6 +32,25 @@ async def test_text_replies_vote_together_against_calling_and_still_dissent_from
 
 async def test_calls_that_differ_vote_together_for_calling(ask):
     assert (await ask(says("No."), says("No."), runs("ls"), runs("pwd"), runs("id"))).calls
+
+
+async def test_calls_that_all_differ_yield_to_the_text_of_a_worker_with_a_better_record(start):
+    scripts = {"s0": says("No tool fits."), "s1": runs("ls"), "s2": runs("pwd")}
+    gateway = await start(scripts, mesh={"wait_for_all": True})
+    assert (await gateway.ask(tools=TOOLS)).calls
+    for backer, other in (("s1", "s2"), ("s2", "s1")):
+        gateway.upstream.scripts |= {backer: says("I cannot tell."), other: runs("ls")}
+        await gateway.ask(tools=TOOLS)
+    gateway.upstream.scripts |= {"s1": runs("ls"), "s2": runs("pwd")}
+    assert (await gateway.ask(tools=TOOLS)).text == "No tool fits."
+    gateway.upstream.scripts |= {"s2": runs("ls")}
+    assert (await gateway.ask(tools=TOOLS)).calls
+
+
+async def test_only_a_contested_call_waits_for_a_worker_that_is_writing(ask):
+    slow = writes("No tool fits.", 1, 10)
+    assert (await ask(runs("ls"), runs("pwd"), slow, wait_for_all=False)).took == 10
+    assert (await ask(runs("ls"), slow, slow, wait_for_all=False)).took == 3
 
 
 async def test_an_argument_left_out_equals_its_default(ask):
