@@ -15,6 +15,8 @@ FAILURES_TO_SUSPECT = 5
 # The pause between failed probes doubles from the first figure to the second. The first catches a quick
 # restart, and the second is Envoy's shortest ejection.
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.5, 30
+# A guess. A server that cannot be reached gets this long to come back before it is probed.
+_RESTART_S = 1
 # A guess. A `Retry-After` of hours more often names a billing period than the time at which calls work again.
 LONGEST_REST_S = 300
 # A probe gets more time than a turn does, so that a worker a little too slow for the gate is not called hung.
@@ -82,7 +84,9 @@ class Health:
             self._begin_rest(now, failure.retry_after_s)
         elif failure.fault in _SERVER_FAULTS and asked_at >= self._settled_at:
             self._failures_in_a_row += 1
-            if self._failures_in_a_row >= FAILURES_TO_SUSPECT:
+            if failure.fault is Fault.UNREACHABLE and self.state is State.WELL:
+                self.state, self._pause_s = State.SUSPECT, _RESTART_S
+            elif self._failures_in_a_row >= FAILURES_TO_SUSPECT:
                 self.suspect()
 
     def suspect(self) -> None:
@@ -102,9 +106,9 @@ class Health:
             self._begin_rest(now, failure.retry_after_s)
             self.recover()  # the server has said when to come back
         else:
+            self._pause_s = min(2 * self._pause_s, LONGEST_PAUSE_S) if self.is_out else FIRST_PAUSE_S
             self.state = State.HUNG if failure.fault is Fault.SILENT else State.FAILING
             self._unanswered_for_s = took_s if self.state is State.HUNG else 0
-            self._pause_s = min(max(2 * self._pause_s, FIRST_PAUSE_S), LONGEST_PAUSE_S)
 
     def pause_before_probe_s(self, now: float) -> float:
         return max(self._pause_s, self.rests_until - now)

@@ -127,13 +127,15 @@ async def test_a_worker_that_refuses_the_probe_is_up(start):
     assert await status_of(gateway, "s1", 7) == ["failed"] * 7
 
 
-async def test_a_restart_costs_a_worker_about_as_long_as_it_takes(start):
+@pytest.mark.parametrize(("restart_s", "meanwhile"), [(0.5, "failed"), (1.2, "skipped")])
+async def test_a_quick_restart_costs_a_worker_little_more_than_it_takes(start, restart_s, meanwhile):
     gateway = await start({"big": streams(RESET), "s1": says("4")})
     await asyncio.gather(*(gateway.ask() for _ in range(20)))
-    await asyncio.sleep(0.6)
-    assert await status_of(gateway, "big") == ["skipped"]
+    await asyncio.sleep(restart_s)
+    assert await status_of(gateway, "big") == [meanwhile]
     gateway.upstream.scripts["big"] = says("9")
-    await asyncio.sleep(1)
+    await asyncio.sleep(0.6)
+    assert gateway.gateway.pool.workers["big"].is_up
     assert (await gateway.ask()).text == "9"
 
 
