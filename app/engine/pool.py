@@ -18,8 +18,6 @@ from app.upstream.facts import listed_name
 from app.upstream.probe import probe
 from app.upstream.worker import Worker
 
-__all__ = ["Mesh", "Pool"]
-
 log = structlog.get_logger()
 
 # A guess. No one waits for a look but the first, so it can be patient.

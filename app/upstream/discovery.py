@@ -17,9 +17,7 @@ from app.pool.tiers import stated_size
 from app.upstream.client import Client, Endpoint
 from app.upstream.documents import billions_at, count_at, dig, list_at
 from app.upstream.errors import UpstreamError
-from app.upstream.facts import EMBEDS, OLLAMA_DEFAULT_CONTEXT, Facts, Models, facts_for, ollama_name
-
-__all__ = ["FIRST_LOOK_S", "facts_for", "list_models", "load_and_measure"]
+from app.upstream.facts import EMBEDS, OLLAMA_DEFAULT_CONTEXT, Facts, Models, ollama_name
 
 # Start-up waits this long for a server at most. A slower one joins when it answers.
 FIRST_LOOK_S = 3
