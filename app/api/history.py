@@ -60,10 +60,9 @@ def add_history_routes(app: FastAPI, gateway: Gateway) -> None:
     @app.post(FEEDBACK_PATH)
     async def give_feedback(request: Request, id: str) -> Response:
         """Say which workers were right, or what the right answer was. The latest feedback stands."""
-        caller, settings = request.state.caller, gateway.settings
+        caller = request.state.caller
+        trusted = gateway.settings.trusts(caller)
         body = await read_body(request, msgspec.json.Decoder(FeedbackBody).decode)
-        # Otherwise one caller could steer the answers that others get.
-        trusted = caller.admin or not (settings.needs_key or settings.has_admin)
         feedback = await turns.give_feedback(journal(), caller, id, body, trusted=trusted)
         return json_response({"id": id} | msgspec.structs.asdict(feedback))
 

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from app.caller import Caller
 from app.config.journal import OFF, JournalSettings
 from app.config.keys import NamedKey
 from app.config.server import Server
@@ -51,6 +52,10 @@ class Settings(BaseSettings):
     @property
     def has_admin(self) -> bool:
         return bool(self.server.admin_keys) or any(key.admin for key in self.keys)
+
+    def trusts(self, caller: Caller) -> bool:
+        """Whether it may change what other callers get: an admin, or anyone if there are no keys at all."""
+        return caller.admin or not (self.needs_key or self.has_admin)
 
     @model_validator(mode="after")
     def _keys_make_sense(self) -> Self:
