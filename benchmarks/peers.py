@@ -19,6 +19,9 @@ WORKLOADS = {
     "stream of 200 chunks at once": Workload(order(200), stream=True),
     "stream of 200 chunks 5 ms apart": Workload(order(200, gap_s=0.005), stream=True),
     "200 tokens 5 ms apart, which the caller does not stream": Workload(order(200, gap_s=0.005)),
+    "the same, from a worker with `stream = false`": Workload(
+        order(200, gap_s=0.005), model=servers.UNSTREAMED
+    ),
     "mesh turn of three, against a bare race of three": RACE,
 }
 LITELLM_RACE = replace(RACE, model="m0,m1,m2", extra={"fastest_response": True})
@@ -43,6 +46,8 @@ async def compare(gateways: list[servers.Server], rounds: int, seconds: float, o
         if only not in title:
             continue
         entrants = {gateway.name: (gateway, workload) for gateway in gateways}
+        if workload.model == servers.UNSTREAMED:  # the peers need no setting for this
+            entrants |= {each.name: (each, replace(workload, model="m0")) for each in gateways[1:]}
         if workload is RACE:
             entrants.pop("Portkey", None)  # it has no race
             entrants |= {each.name: (each, LITELLM_RACE) for each in gateways if each.name == "LiteLLM"}
@@ -77,7 +82,7 @@ def main() -> None:
     args = parser.parse_args()
     with contextlib.ExitStack() as stack:
         upstream = stack.enter_context(servers.mock()).url
-        gateways = [stack.enter_context(servers.meshgate(upstream))]
+        gateways = [stack.enter_context(servers.meshgate(upstream, meshes=servers.with_unstreamed(upstream)))]
         if not args.alone:
             servers.install_peers(peers := args.peers.resolve())
             gateways += (

@@ -18,6 +18,8 @@ import psutil
 from benchmarks.mock import WORKERS
 
 KEY = "sk-" + secrets.token_hex(32)
+UNSTREAMED = WORKERS[3]
+_PRICE = "price = { input = 3.0, output = 15.0 }\n"
 LITELLM = "litellm[proxy]==1.108.22"
 # With its own version of the Node adapter, every stream is a 500.
 PORTKEY = {"dependencies": {"@portkey-ai/gateway": "1.15.2"}, "overrides": {"@hono/node-server": "1.13.8"}}
@@ -95,12 +97,18 @@ def meshgate(
     """
     config = '[[keys]]\nname = "bench"\nkey_env = "BENCH_KEY"\nbudget = 1e9\n' + "".join(
         f'[[upstreams]]\nbase_url = "{upstream}"\nmodel = "{name}"\nparams_b = {3 if number else 70}\n'
-        "price = { input = 3.0, output = 15.0 }\n"
+        + _PRICE
         for number, name in enumerate(WORKERS[:workers])
     )
     limited = ["prlimit", f"--nofile={descriptors}"] if descriptors else []
     command = [*limited, sys.executable, "-m", "app", "serve", "--port", "PORT"]
     return _running("meshgate", command, {"config.toml": config + meshes}, BENCH_KEY=KEY)
+
+
+def with_unstreamed(upstream: str) -> str:
+    """Config for one more worker, outside the mesh, that is asked for whole replies."""
+    worker = f'[[upstreams]]\nbase_url = "{upstream}"\nmodel = "{UNSTREAMED}"\nstream = false\n{_PRICE}'
+    return f"{worker}[mesh]\nworkers = {WORKERS[:3]}\n"
 
 
 def litellm(upstream: str, peers: Path) -> contextlib.AbstractContextManager[Server]:

@@ -3,13 +3,14 @@
 import asyncio
 import math
 import sys
+import weakref
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any
 
 import msgspec
 from starlette.types import Scope
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from app.api.formats.chat import ChatExchange
 from app.chat.memory import MemoryBudget
@@ -162,6 +163,7 @@ class Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._await(_Awaiting.BODY, STALL_S)
         super().on_headers_complete()
+        self.cycle.transport = _HeadWithBody(self.cycle)  # type: ignore[assignment]
 
     def on_message_complete(self) -> None:
         self._await(_Awaiting.NEXT_REQUEST, KEEP_ALIVE_S)
@@ -180,6 +182,26 @@ class Connection(HttpToolsProtocol):
         super().resume_writing()
         self._unread.force(0)
         self._unsent_bytes = 0
+
+
+class _HeadWithBody:
+    """Stands in for a response's transport until its first body, to send that with the head in one write.
+
+    uvicorn writes them apart, and the second system call costs a twentieth of a small turn.
+    """
+
+    def __init__(self, cycle: RequestResponseCycle) -> None:
+        self._cycle, self._transport, self._head = weakref.proxy(cycle), cycle.transport, b""
+        self.close, self.is_closing = self._transport.close, self._transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if self._head:
+            self._cycle.transport = self._transport
+            self._transport.write(self._head + data)
+        elif self._cycle.response_started:
+            self._head = data
+        else:
+            self._transport.write(data)  # 100 Continue
 
 
 def _most_connections() -> int:

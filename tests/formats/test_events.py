@@ -87,7 +87,7 @@ async def test_a_held_turn_has_a_heartbeat_event_every_ten_seconds(start, path):
 @pytest.mark.parametrize("path", EVENT_TYPES)
 async def test_the_strong_workers_text_is_relayed_as_it_comes(start, path):
     gateway = await start({"big": writes("§ one", start=2, end=7), "s1": says("Two", after=1)})
-    answer = await stream(gateway, path)
+    answer = await stream(gateway, path, mesh={"judge_patience": 0})
     valid(answer, path)
     assert (next(at for at, part in answer.parts if "§" in part.decode()), answer.took) == (2, 7)
 
