@@ -1,12 +1,12 @@
 """A caller's request, read once and shared by every worker. Each wire format is translated into this."""
 
-from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from app.chat import size
+from app.chat.cache import cached_property
 from app.chat.history import Message, normalise, question_of, since_last_answer
 from app.chat.limits import MAX_CHOICES, InvalidRequestError, check_nesting, decoded_bytes
 from app.chat.output_format import read_output_format

@@ -1,11 +1,12 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from app.chat import limits
-from app.chat.cache import remembered
+from app.chat.cache import cached_property, remembered
 from app.chat.memory import MemoryBudget
 from app.chat.request import LARGE_BYTES, Request
 
@@ -47,3 +48,17 @@ def test_a_large_request_is_measured_as_a_small_one_would_be():
     names = ("images", "token_lower_bound", "low_token_estimate", "high_token_estimate")
     early = [vars(request).pop(name) for name in names]
     assert early == [getattr(request, name) for name in names] == sorted(early)
+
+
+def test_a_cached_property_at_work_in_one_thread_blocks_no_other_instance():
+    class Slow:
+        def __init__(self, work):
+            self.work = work
+
+        @cached_property
+        def value(self):
+            return self.work()
+
+    with ThreadPoolExecutor(1) as thread:
+        outer = Slow(lambda: thread.submit(lambda: Slow(list).value).result(timeout=10))
+        assert outer.value == [] and outer.value is outer.value

@@ -1,12 +1,12 @@
 """OpenAI's Chat Completions."""
 
 from collections.abc import Collection
-from functools import cached_property
 
 import msgspec
 
 from app.api.formats.base import Exchange, Json, encode, with_whole_numbers
 from app.api.formats.custom_tools import input_of, rewrite_as_functions
+from app.chat.cache import cached_property
 from app.chat.limits import check_nesting
 from app.chat.reply import Reply
 from app.chat.request import ChatBody, Request

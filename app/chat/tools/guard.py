@@ -63,11 +63,6 @@ class Toolbox(Struct, frozen=True):
 NO_TOOLS = Toolbox({})
 
 
-def call_key(call: ToolCall) -> str:
-    """Equal for admitted calls that differ only in key order, spacing, or `1` against `1.0`."""
-    return NO_TOOLS.vote_key(call)
-
-
 def open_toolbox(encoded_tools: bytes, tool_choice: Any) -> Toolbox:
     """Read a chat request's `tools`, still as JSON, and its `tool_choice`."""
     if len(encoded_tools) > MAX_TOOLS_BYTES:
