@@ -127,9 +127,7 @@ class Gateway:
     async def admit(self, request: Request, origin: Origin = Origin()) -> AsyncIterator[Run]:  # noqa: B008 (frozen)
         """A turn, which counts as in flight until the block ends. Raises `GatewayError` to refuse it."""
         mesh = self.mesh(request.model, origin.caller)
-        with self.allowances.admit(
-            origin.caller, priced=all(w.tariff.known for w in (*mesh.workers.values(), *mesh.judges))
-        ):
+        with self.allowances.admit(origin.caller, priced=not mesh.unpriced):
             run = self._run_for(mesh, request, origin)
             self.runs.add(run)
             try:
