@@ -52,6 +52,7 @@ async def serve(
 
             def started() -> None:
                 show_pool(gateway.pool)
+                say(f"Journal: {gateway.journal.store.place if gateway.journal else 'off'}")
                 say(f"Base URL {url}/v1, dashboard {url}/")
                 # What exists now lives for good, so the collector need not go through it again.
                 gc.freeze()

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import time
 from collections.abc import Awaitable, Callable
 
 from app.board.reviews import Paused
@@ -138,4 +139,5 @@ def _open_turn(mesh: Mesh, policy: Policy, trust: Trust, request: Request, now: 
 
 
 def new_turn_id() -> str:
-    return f"m-{secrets.token_hex(8)}"
+    """It starts with the time, so that the journal's index grows at one end, which halves a write's cost."""
+    return f"m-{int(time.time()) % 2**24:06x}{secrets.token_hex(6)}"
