@@ -24,7 +24,7 @@ _HUGE_BYTES = 2**20
 _LARGE_LANE, _HUGE_LANE = ThreadPoolExecutor(1, "large-bodies"), ThreadPoolExecutor(1, "huge-bodies")
 
 
-async def receive_body(scope: Scope, receive: Receive, share: Share) -> bytes:
+async def receive_body(scope: Scope, receive: Receive, share: Share) -> list[bytes]:
     """Counts it twice in `share`, for the copy that joining or parsing makes.
 
     It is counted as it arrives, so that no one can take up the budget by only announcing large bodies.
@@ -46,15 +46,15 @@ async def receive_body(scope: Scope, receive: Receive, share: Share) -> bytes:
             raise _too_large()
         if not share.resize(2 * size):
             raise out_of_memory()
-    return b"".join(chunks)
+    return chunks
 
 
-async def parse_body(body: bytes, parse: Callable[[bytes], T]) -> T:
+async def parse_body(chunks: list[bytes], parse: Callable[[bytes], T]) -> T:
     """The body is JSON whatever its content type says, so that a bare `curl -d` works."""
-    if len(body) <= LARGE_BYTES:
-        return _parsed(body, parse)
-    lane = _HUGE_LANE if len(body) > _HUGE_BYTES else _LARGE_LANE
-    return await asyncio.get_running_loop().run_in_executor(lane, _parsed, body, parse)
+    if (size := sum(map(len, chunks))) <= LARGE_BYTES:
+        return _parsed(chunks, parse)
+    lane = _HUGE_LANE if size > _HUGE_BYTES else _LARGE_LANE
+    return await asyncio.get_running_loop().run_in_executor(lane, _parsed, chunks, parse)
 
 
 def out_of_memory() -> GatewayError:
@@ -67,7 +67,9 @@ def _too_large() -> GatewayError:
     return GatewayError(413, "request_too_large", message)
 
 
-def _parsed(body: bytes, parse: Callable[[bytes], T]) -> T:
+def _parsed(chunks: list[bytes], parse: Callable[[bytes], T]) -> T:
+    body = b"".join(chunks)
+    chunks.clear()
     try:
         check_values(body)
         return _with_whole_characters(body.removeprefix(codecs.BOM_UTF8), parse)

@@ -130,6 +130,14 @@ def test_ordinary_recursive_schemas_are_no_trouble():
     assert admits({"anyOf": operators}, arguments) and admits(anything, arguments)
 
 
+def test_a_long_list_under_a_plain_reference_is_checked_to_its_end():
+    schema = {
+        "properties": {"rows": {"items": {"$ref": "#/$defs/row"}}},
+        "$defs": {"row": {"type": "integer"}},
+    }
+    assert admits(schema, {"rows": [1] * 400_000}) and not admits(schema, {"rows": [1] * 400_000 + ["1"]})
+
+
 def test_formats_are_not_enforced_and_nullable_is_understood():
     properties = {"when": {"format": "date-time"}, "note": {"type": "string", "nullable": True}}
     schema = {"$schema": "http://json-schema.org/draft-07/schema#", "properties": properties}

@@ -4,6 +4,7 @@ References make that work exponential in the size of the schema or the depth of 
 few hundred bytes could hang the gateway. Counting it is cheap, because each pair is counted once.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
@@ -60,6 +61,25 @@ class Effort:
             if isinstance(properties := node.get("properties"), dict):
                 for name in properties.keys() & value.keys():
                     yield from ((schema, value[name]) for schema in schemas(properties[name]))
+
+
+def written_out(root: Node) -> float:
+    """How many subschemas there would be with each reference replaced by its target. Endless if they recur."""
+    sizes: dict[int, float] = {}
+
+    def size(node: Any) -> float:
+        if not isinstance(node, dict):
+            return sum(map(size, node)) if isinstance(node, list) else 0
+        if id(node) not in sizes:
+            sizes[id(node)] = math.inf  # what a reference back to this node finds
+            target = target_of(node, root) if "$ref" in node else None
+            sizes[id(node)] = 1.0 + sum(map(size, node.values())) + size(target)
+        return sizes[id(node)]
+
+    try:
+        return size(root)
+    except RecursionError:
+        return math.inf
 
 
 def target_of(node: Node, root: Node) -> Any:

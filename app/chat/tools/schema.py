@@ -16,12 +16,14 @@ from app.chat.limits import (
     decoded_bytes,
     nesting,
 )
-from app.chat.tools.effort import Effort, EndlessError, Node, schemas, target_of
+from app.chat.tools.effort import Effort, EndlessError, Node, schemas, target_of, written_out
 
 # Subschemas times bytes of arguments: a fraction of a second at the very worst.
 _MAX_WORK = 10**9
 # Measured: a schema of this size, with no pattern or reference, compiles in about 5 ms.
 _QUICK_BYTES = 32_768
+# A guess, above the schemas that are made from a program's classes.
+_QUICK_NODES = 400
 
 # Agents send the same schemas with every request. The largest agent that we know sends 200 kB of them.
 _decoded = remembered(msgspec.json.Decoder(Node).decode, decoded_bytes, 16 * 2**20)
@@ -36,8 +38,11 @@ class Schema:
         if widest > MAX_SCHEMA_STEPS:
             raise InvalidRequestError(f"checking its schema would pass the limit of {MAX_SCHEMA_STEPS} steps")
         self._encoded = msgspec.json.encode(root)
-        self._breadth, self._refers = max(survey.nodes, widest), bool(survey.referring)
-        self.may_be_slow = self._refers or survey.patterns > 0 or len(encoded) > _QUICK_BYTES
+        nodes = written_out(root) if survey.referring else survey.nodes
+        # Unless references recur or multiply, each subschema meets each value at most once.
+        self._work_depends_on_value = bool(survey.referring) and nodes > _QUICK_NODES
+        self._breadth = max(survey.nodes if self._work_depends_on_value else nodes, widest)
+        self.may_be_slow = self._work_depends_on_value or survey.patterns > 0 or len(encoded) > _QUICK_BYTES
         """Whether checking even a short value can take more than a few milliseconds."""
 
     def accepts(self, value: Any, size: int) -> bool:
@@ -45,8 +50,10 @@ class Schema:
 
         if nesting(value) > MAX_NESTING or self._breadth * size > _MAX_WORK:
             return False
-        if self._refers and _most_steps(root := _decoded(self._encoded), [root], value) > MAX_CALL_STEPS:
-            return False
+        if self._work_depends_on_value:
+            root = _decoded(self._encoded)
+            if _most_steps(root, [root], value) > MAX_CALL_STEPS:
+                return False
         return validator_for(self._encoded)(value)
 
     def without_defaults(self, value: Any) -> Any:
