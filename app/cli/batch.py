@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         if pending:
             run_async(_ask(asker, gateway, args.concurrency, kept, pending))
         summary = None
-        if asker.saved or not asker.stop_reason:
+        if kept or asker.saved or not asker.stop_reason:
             summary = write_output(args.out, table, task, checkpoint)
     if summary:
         _show(summary, f"{table.source} to {args.out}", kept)
@@ -126,7 +126,7 @@ def _on_signal(action: Callable[[], None]) -> Iterator[None]:
 def _show(summary: Summary, files: str, kept: int) -> None:
     causes = ", ".join(f"{code} {rows:,}" for code, rows in summary.failures.most_common())
     failed, degraded = summary.failures.total(), summary.degraded
-    flagged = f"{summary.flagged:,} ({summary.flagged / summary.rows:.0%}) need review"
+    flagged = f"{summary.flagged:,} ({summary.flagged / max(1, summary.answered + failed):.0%}) need review"
     lines = {
         "answered": f"{summary.answered:,}" + f", {kept:,} of them in an earlier run" * bool(kept),
         "flagged": flagged + f"; {degraded:,} were answered without the strong worker" * bool(degraded),
