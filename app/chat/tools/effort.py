@@ -64,7 +64,7 @@ class Effort:
 
 
 def written_out(root: Node) -> float:
-    """How many subschemas there would be with each reference replaced by its target. Endless if they recur."""
+    """How many subschemas there would be with each reference replaced by its target, if that ends."""
     sizes: dict[int, float] = {}
 
     def size(node: Any) -> float:
