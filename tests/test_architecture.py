@@ -11,7 +11,7 @@ CORE = ["chat", "agreement", "pool", "decision"]
 # Each may import those before it.
 LAYERS = [
     *CORE,
-    *"errors caller record config cost upstream board journal observe engine api".split(),
+    *"errors off_loop caller record config cost upstream board journal observe engine api".split(),
     *"tables batch evaluation demo cli".split(),
 ]
 PURE = """

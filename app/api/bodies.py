@@ -1,9 +1,7 @@
 """Reads a request's body within its limits and the memory budget, and parses it without stalling others."""
 
-import asyncio
 import codecs
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import msgspec
@@ -15,13 +13,9 @@ from app.chat.request import LARGE_BYTES
 from app.chat.surrogates import whole_characters
 from app.engine.failures import CALLER_LEFT
 from app.errors import GatewayError, invalid
+from app.off_loop import off_loop
 
 T = TypeVar("T")
-
-# Parsing takes several times a body's size for a moment, so each lane takes one body at a time. There are
-# two, so that an agent's ordinary conversation does not queue behind a series of huge bodies.
-_HUGE_BYTES = 2**20
-_LARGE_LANE, _HUGE_LANE = ThreadPoolExecutor(1, "large-bodies"), ThreadPoolExecutor(1, "huge-bodies")
 
 
 async def receive_body(scope: Scope, receive: Receive, share: Share) -> list[bytes]:
@@ -53,8 +47,7 @@ async def parse_body(chunks: list[bytes], parse: Callable[[bytes], T]) -> T:
     """The body is JSON whatever its content type says, so that a bare `curl -d` works."""
     if (size := sum(map(len, chunks))) <= LARGE_BYTES:
         return _parsed(chunks, parse)
-    lane = _HUGE_LANE if size > _HUGE_BYTES else _LARGE_LANE
-    return await asyncio.get_running_loop().run_in_executor(lane, _parsed, chunks, parse)
+    return await off_loop(size, _parsed, chunks, parse)
 
 
 def out_of_memory() -> GatewayError:

@@ -21,6 +21,7 @@ from app.engine.mesh import Mesh
 from app.engine.services import Services
 from app.observe.logs import without_words
 from app.observe.spans import headers_for
+from app.off_loop import off_loop
 from app.upstream.call import Call
 from app.upstream.worker import Worker
 
@@ -113,7 +114,7 @@ class Calls:
         elif attempt.purpose is Purpose.SYNTHESIS:
             brief = synthesis.brief(turn)
             request = (
-                await asyncio.to_thread(request.followed_by, brief)
+                await off_loop(len(request.encoded_messages), request.followed_by, brief)
                 if request.is_large
                 else request.followed_by(brief)
             )
@@ -174,7 +175,8 @@ class Calls:
             return read_verdict(reply.text)
         chars = self.of[attempt].draft.chars * len(self._turn.workers)
         if chars > _SLOW_TO_EXAMINE_CHARS or self._request.is_large or self._request.slow_to_check:
-            return await asyncio.to_thread(self.examiner.examine, reply)
+            size = len(self._request.encoded_messages) + self.of[attempt].draft.chars
+            return await off_loop(size, self.examiner.examine, reply)
         return self.examiner.examine(reply)
 
     def _account_for(self, attempt: Attempt) -> None:

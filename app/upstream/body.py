@@ -1,6 +1,5 @@
 """The request as one worker is sent it."""
 
-import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -8,6 +7,7 @@ import msgspec
 
 from app.chat.history import Message
 from app.chat.request import Request
+from app.off_loop import off_loop
 from app.upstream.changes import Changes, Fields, LeaveOut
 from app.upstream.wire import Pieces
 from app.upstream.worker import Worker
@@ -85,7 +85,7 @@ class Body:
 
     async def without_stalling(self, work: Callable[[], T]) -> T:
         """Work on a large history leaves the event loop."""
-        return await asyncio.to_thread(work) if self.request.is_large else work()
+        return await off_loop(len(self.request.encoded_messages), work) if self.request.is_large else work()
 
     def _changes_history(self) -> bool:
         """Told without decoding it, since that is most of the cost."""
