@@ -75,7 +75,7 @@ async def cpu_per_turn(gateway, record, rate=2000, seconds=5):
     """Of the whole process, the journal's thread included, less that of the same loop without the journal."""
     journal, spent = gateway.gateway.journal, []
     for add in (id, journal.add):
-        records = list(variants(record, rate * seconds, days=0))
+        records = list(variants(record, rate * seconds, days=seconds / 86_400))
         started = time.process_time()
         while records:
             for _ in range(rate // 100):
@@ -138,9 +138,10 @@ async def measure(url, turns, folder):
             show("Disk for a turn", f"{size / await count(journal):.0f} bytes")
         for query in QUERIES:
             times = [await timed(gateway.get(f"/v1/mesh/turns?{query}", ADMIN)) for _ in range(5)]
-            show(f"Page ?{query}", f"{statistics.median(times):.0f} ms")
+            show(f"Page ?{query}, best of 5", f"{min(times):.0f} ms")
         for flags in ((), ("--since", "1d")):
-            show(" ".join(("meshgate report", *flags)), f"{report_s(url, folder, *flags):.2f} s")
+            best = min(report_s(url, folder, *flags) for _ in range(3))
+            show(f"{' '.join(('meshgate report', *flags))}, best of 3", f"{best:.2f} s")
         show("Turns, with nothing to prune", await turn_times(gateway))
     async with gateway_for(url, keep_days=1) as gateway:
         before = await count(gateway.gateway.journal)

@@ -38,7 +38,7 @@ class Tariff:
 
     def cost(self, usage: Usage) -> float | None:
         if usage.cost is not None and not self._configured:
-            return usage.cost
+            return max(usage.cost, 0.0)
         if self._formula is _free:
             return 0.0
         if self._formula is None:

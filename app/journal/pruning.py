@@ -6,6 +6,7 @@ from typing import Any
 import peewee
 
 from app.config.journal import JournalSettings
+from app.journal.database import erase_deleted
 from app.journal.spending import prune_spending
 from app.journal.tables import HOUR_S, HOURS, TURNS
 
@@ -18,8 +19,11 @@ def prune(database: peewee.Database, settings: JournalSettings) -> bool:
     """True if more may be left."""
     before = time.time() - _keep_days(database, settings) * 86_400
     oldest = TURNS.select(TURNS.id).where(TURNS.created < before).order_by(TURNS.created)
-    if TURNS.delete().where(TURNS.id.in_(oldest.limit(PRUNED_AT_ONCE))).execute(database) == PRUNED_AT_ONCE:
+    pruned = TURNS.delete().where(TURNS.id.in_(oldest.limit(PRUNED_AT_ONCE))).execute(database)
+    if pruned == PRUNED_AT_ONCE:
         return True
+    if pruned:
+        erase_deleted(database)
     HOURS.delete().where(HOURS.hour < before // HOUR_S).execute(database)
     prune_spending(database)
     return False

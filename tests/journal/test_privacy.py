@@ -85,6 +85,17 @@ async def test_flagged_keeps_the_text_of_turns_that_need_review_or_failed(start,
     assert turn["error"]["code"] == "all_workers_failed" and turn["error"]["message"]
 
 
+async def test_pruned_text_is_gone_from_the_disk(start, tmp_path, sqlite_url):
+    def on_disk():
+        return any(b"Australia" in file.read_bytes() for file in tmp_path.glob("journal.db*"))
+
+    gateway = await start(SPLIT, journal={"url": sqlite_url, "keep_text": "all"})
+    await gateway.ask()
+    assert len(await listed(gateway)) == 1 and on_disk()
+    await start(SPLIT, journal={"url": sqlite_url, "keep_days": 1e-9})
+    assert not on_disk()
+
+
 async def test_the_default_journal_is_in_the_state_folder_and_private(start, tmp_path, monkeypatch):
     monkeypatch.delenv("MESHGATE_JOURNAL__URL", raising=False)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))

@@ -163,3 +163,10 @@ assert "psycopg" not in sys.modules
 assert "meshgate_turns" in Store({postgres.new_database()!r}).run(lambda database: database.get_tables())
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_each_format_has_its_sample_and_no_step_was_changed_after_that(sqlite_url):
+    tables = "SELECT sql FROM sqlite_master ORDER BY name"
+    with contextlib.closing(sqlite3.connect(":memory:")) as sample:
+        sample.executescript((Path(__file__).parent / f"formats/{len(schema.STEPS)}.sql").read_text())
+        assert sample.execute(tables).fetchall() == sql(sqlite_url, tables)
