@@ -103,12 +103,13 @@ def best(
     return max(backers, key=lambda voter: (voter.vote.fitness, tied[voter]))
 
 
-def _tie_break(turn: Turn, voter: Voter) -> tuple[bool, bool, bool, float, float, int]:
-    """An answer beats none. Then come its form, its firmness, learnt trust, the track record and the size."""
+def _tie_break(turn: Turn, voter: Voter) -> tuple[float, ...]:
+    """An answer beats none, and two workers one that was asked twice. Then form, firmness, trust and size."""
     vote, worker = voter.vote, voter.worker
     return (
         vote.gives_an_answer,
-        vote.fitness[0],
+        len({backer.worker.name for backer in turn.tally.backers(voter)}),
+        not vote.lacks_form,
         not vote.is_a_guess,
         *standing(turn, worker),
         -worker.rank,

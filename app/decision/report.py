@@ -137,19 +137,24 @@ def ballot(turn: Turn, ship: Ship | None) -> Ballot:
     return ballot_of(turn, voted_on(turn, ship))
 
 
-def backed_voters(turn: Turn) -> dict[str, bool]:
-    """What a turn teaches the track record: whether another worker likely backed each one's first answer."""
+def backed_voters(turn: Turn) -> dict[str, int]:
+    """What each first answer adds to its worker's track record.
+
+    That is 1 if another worker likely backs it, less 1 if it is cut off or no answer. Backing alone
+    cannot tell the best two of three workers apart, and the worse one is the likelier to loop.
+    """
     tally = turn.tally
+    firsts = [voter for voter in tally.voters if voter.attempt.purpose is Purpose.ANSWER]
 
     def backs(other: Voter, voter: Voter) -> bool:
         make_no_call = turn.traits.offers_tools and not (voter.reply.calls or other.reply.calls)
         return make_no_call or other in tally.backers(voter) or tally.likely_agree(voter, other)
 
-    firsts = [voter for voter in tally.voters if voter.attempt.purpose is Purpose.ANSWER]
-    return {
-        voter.worker.name: any(other is not voter and backs(other, voter) for other in firsts)
-        for voter in firsts
-    }
+    def credit(voter: Voter) -> int:
+        is_backed = any(other is not voter and backs(other, voter) for other in firsts)
+        return is_backed - voter.vote.is_weak
+
+    return {voter.worker.name: credit(voter) for voter in firsts}
 
 
 def voter_shown(turn: Turn, worker: Member, voted: Ship | None) -> Voter | None:

@@ -6,6 +6,9 @@ from app.decision.steps import Ask, Dismiss, Wait
 from app.decision.turn import Turn
 from app.pool.tiers import Member
 
+# An empty or malformed reply is a bad draw. A worker that failed or was late would only do so again.
+_WORTH_ANOTHER = (Status.RUNNING, Status.ANSWERED, Status.UNUSABLE)
+
 
 def most_trusted(turn: Turn) -> Member:
     if turn.has_gap and not turn.weights:
@@ -21,16 +24,16 @@ def could_happen(turn: Turn) -> bool:
     looks, worker = turn.attempts_for(Purpose.SECOND_LOOK), most_trusted(turn)
     samples, first = turn.samples_of(worker), turn.first_attempts.get(worker.name)
     return (
-        (bool(samples) or (first is not None and first.running))
+        first is not None
+        and all(attempt.status in _WORTH_ANOTHER for attempt in (first, *looks))
         and sum(not look.running for look in looks) < turn.policy.second_look
-        and all(look.status in (Status.RUNNING, Status.ANSWERED) for look in looks)
         and all(len(turn.tally.backers(sample)) == 1 for sample in samples)
     )
 
 
 def follow(turn: Turn, now: float) -> Ask | Wait | Dismiss | None:
     """The next step, or None when no further sample is wanted."""
-    if not could_happen(turn) or not turn.samples_of(worker := most_trusted(turn)):
+    if not could_happen(turn) or turn.first_attempts[(worker := most_trusted(turn)).name].running:
         return None
     look = next((each for each in turn.attempts_for(Purpose.SECOND_LOOK) if each.running), None)
     if look is None:

@@ -47,7 +47,12 @@ class Vote(Struct, frozen=True):
 
     @property
     def is_a_guess(self) -> bool:
-        return self.answer is not None and self.answer.doubtful
+        return self.answer is not None and (self.answer.doubtful or self.lacks_form)
+
+    @property
+    def lacks_form(self) -> bool:
+        """It ignores the form that was asked for. Broken JSON does not count: the best models write it too."""
+        return self.answer is not None and self.answer.off_format and self.answer.fields is None
 
     @property
     def fitness(self) -> tuple[bool, float]:

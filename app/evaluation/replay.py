@@ -40,8 +40,7 @@ class Played:
             track.learn(backed_voters(turn))
 
     def _perform(self, attempt: Attempt) -> Performance:
-        is_second_look = attempt.purpose is Purpose.SECOND_LOOK
-        performance = self.script.perform(attempt, len(self.turn.samples_of(attempt.worker)) * is_second_look)
+        performance = self.script.perform(attempt, len(self.turn.attempts_for(Purpose.SECOND_LOOK)))
         self._costs.append(performance.cost)
         return performance
 

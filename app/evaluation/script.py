@@ -1,6 +1,6 @@
 """One recorded question. Each reply is read and graded once, however many pools and strategies replay it."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import combinations
 
 from msgspec import Struct, structs
@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from app.agreement import Agreement, Answer, compare
 from app.chat.reply import Failure, Fault, Reply
 from app.chat.size import CHARS_PER_TOKEN
-from app.decision.attempt import Attempt
+from app.decision.attempt import Attempt, Purpose
 from app.decision.fields import merged_text
 from app.decision.policy import Policy
 from app.decision.steps import Ship
@@ -20,6 +20,23 @@ from app.evaluation.simulation import Performance
 
 # For a reply that was recorded without its time: about what one mid-sized model writes on one GPU.
 TOKENS_PER_SECOND = 30
+
+
+class _Remembering(Vote, frozen=True):
+    """Each pair of replies is compared once, and not again in every replay."""
+
+    agreements: dict[Hashable, Agreement] = {}
+    likenesses: dict[Hashable, float] = {}
+
+    def compare(self, other: Vote) -> Agreement:
+        if other.key not in self.agreements:
+            self.agreements[other.key] = super().compare(other)
+        return self.agreements[other.key]
+
+    def likeness(self, other: Vote) -> float:
+        if other.key not in self.likenesses:
+            self.likenesses[other.key] = super().likeness(other)
+        return self.likenesses[other.key]
 
 
 class Sample(Struct, frozen=True):
@@ -48,8 +65,9 @@ class Script:
     def _sample(self, output: Output) -> Sample:
         reply = output.reply
         outcome: Vote | Unusable = self.examiner.examine(reply)
-        if isinstance(outcome, Vote) and output.confidence is not None:
-            outcome = structs.replace(outcome, confidence=output.confidence)
+        if isinstance(outcome, Vote):
+            confidence = outcome.confidence if output.confidence is None else output.confidence
+            outcome = _Remembering(**structs.asdict(outcome) | {"confidence": confidence})
         seconds = output.seconds
         if seconds is None:
             chars = len(reply.text) + sum(len(call.name) + len(call.arguments) for call in reply.calls)
@@ -62,11 +80,11 @@ class Script:
             grade = Grade(output.correct, fields=fields)
         return Sample(Performance(outcome, output.first_token_seconds or 0, seconds, output.cost), grade)
 
-    def perform(self, attempt: Attempt, earlier_samples: int) -> Performance:
-        """What was not recorded is a judge that is unsure, or a second look that fails."""
+    def perform(self, attempt: Attempt, looks: int) -> Performance:
+        """`looks` counts the turn's second looks. One that was not recorded fails, and such a judge is unsure."""
         if attempt.pair is None:
-            left = self.samples[attempt.worker.name][earlier_samples:]
-            return left[0].performance if left else Performance(Failure(Fault.EMPTY), 0, 0, 0)
+            left = self.samples[attempt.worker.name][looks if attempt.purpose is Purpose.SECOND_LOOK else 0 :]
+            return left[0].performance if left else Performance(Failure(Fault.UPSTREAM_ERROR), 0, 0, 0)
         verdict = self.item.verdicts.get(pair_key(*(str(vote.key) for vote in attempt.pair)))
         if verdict is None:
             return Performance(Agreement.UNSURE, 0, 0, 0)

@@ -17,11 +17,11 @@ class TrackRecord:
         self.scores: dict[str, float] = {}
         self._counts: dict[str, tuple[float, float]] = {}
 
-    def learn(self, backed: Mapping[str, bool]) -> None:
-        """Take in one turn: for each voter, whether another gave the same answer."""
+    def learn(self, backed: Mapping[str, int]) -> None:
+        """Take in one turn: for each voter, 1 if another gave the same answer, 0 if not, and -1 if it gave none."""
         if len(backed) < MIN_VOTERS:
             return
-        for name, was_backed in backed.items():
+        for name, credit in backed.items():
             hits, turns = self._counts.get(name, (0, 0))
-            hits, turns = self._counts[name] = hits * DECAY + was_backed, turns * DECAY + 1
-            self.scores[name] = (hits + NO_RECORD * PRIOR_TURNS) / (turns + PRIOR_TURNS)
+            hits, turns = self._counts[name] = hits * DECAY + credit, turns * DECAY + 1
+            self.scores[name] = max(0, hits + NO_RECORD * PRIOR_TURNS) / (turns + PRIOR_TURNS)

@@ -22,7 +22,7 @@ from app.pool.trust_logit import Choice, Prior, fit
 
 # The priors were chosen on recorded pools, where accuracy hardly depends on them (docs/learning.md).
 _SHARED_PRIORS: list[Prior] = [(-1.5, 1.5), (-3, 1), (1, 0.7), (-0.5, 0.7)]  # BASE to GUESS
-_WORKER_SD = 0.5
+_WORKER_SD = 0.3
 # In the order of `Trust.evidence`. With no labels, the chance would be just what the scores say.
 _CALIBRATION_PRIORS: list[Prior] = [(0, 0.5), (1, 0.3), (-1, 0.3), (0, 1.5), (0.5, 1), (-0.5, 1)]
 # A worker's share of right answers starts as if it held this many labels at the pool's own share.

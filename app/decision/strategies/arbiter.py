@@ -35,7 +35,7 @@ def _favourite(turn: Turn) -> Voter | None:
     """The strong worker's best backed reply, unless the gate is off or it is cut off beside whole ones."""
     if not gate.is_armed(turn) or not (samples := turn.samples_of(turn.strong)):
         return None
-    strong = max(samples, key=lambda voter: (not voter.reply.cut_off, len(turn.tally.backers(voter))))
+    strong = ranking.best(turn, lambda voter: (len(turn.tally.backers(voter)),), samples)
     can_ship = not strong.reply.cut_off or all(voter.reply.cut_off for voter in turn.tally.voters)
     return strong if can_ship else None
 
