@@ -1,8 +1,9 @@
-"""The routes that describe the gateway: its models, its workers' health, probes and metrics."""
+"""The routes that describe the gateway: its models, its workers' health, what it has learnt, probes and metrics."""
 
 import asyncio
 import time
 
+import structlog
 from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
@@ -11,6 +12,10 @@ from app.api.http import json_response
 from app.caller import Caller
 from app.engine.gateway import Gateway
 from app.engine.mesh import Mesh
+from app.errors import GatewayError
+from app.pool.trust import LABELS_FOR_P_CORRECT, LABELS_FOR_WEIGHTS, Trust
+
+log = structlog.get_logger()
 
 
 def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
@@ -44,7 +49,7 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
 
     @app.get("/v1/mesh/status")
     async def status(request: Request) -> Response:
-        """Each mesh with its workers' tiers, health and track records."""
+        """Each mesh with its workers' tiers, health and track records, and what it has learnt."""
         caller: Caller = request.state.caller
         settings = gateway.settings
         awaited = [
@@ -59,9 +64,18 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
                 "journal": {"keep_text": gateway.journal.keep_text} if gateway.journal else None,
                 "key_names": [key.name for key in settings.keys] if caller.admin else [],
                 "awaited_upstreams": awaited,
-                "meshes": [_describe(mesh) for mesh in usable(caller) if not mesh.direct],
+                "meshes": [_describe(gateway, mesh) for mesh in usable(caller) if not mesh.direct],
             }
         )
+
+    @app.delete("/v1/mesh/learning/{model:path}")
+    async def forget(request: Request, model: str) -> Response:
+        """Make a mesh forget its labels, and so what it has learnt from them."""
+        if not runs_gateway(request.state.caller):
+            raise GatewayError(403, "forbidden", "Only an admin key can reset what a mesh has learnt.")
+        await gateway.learning.forget(gateway.mesh(model, request.state.caller))
+        log.warning("learning_reset", model=model, caller=request.state.caller.id)
+        return json_response({"name": model, "labels": 0})
 
     @app.get("/healthz")
     async def healthz() -> Response:
@@ -81,7 +95,7 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
         return Response(generate_latest(gateway.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-def _describe(mesh: Mesh) -> Json:
+def _describe(gateway: Gateway, mesh: Mesh) -> Json:
     now = asyncio.get_running_loop().time()
     workers = [
         {
@@ -104,4 +118,14 @@ def _describe(mesh: Mesh) -> Json:
         "judge": next((judge.name for judge in mesh.judges if judge.is_up), None),
         "policy": policy,
         "workers": workers,
+        "learnt": _learnt(gateway.learning.trust(mesh)) if gateway.journal else None,
+    }
+
+
+def _learnt(trust: Trust) -> Json:
+    return {
+        "labels": trust.labels,
+        "labels_for_weights": LABELS_FOR_WEIGHTS,
+        "labels_for_p_correct": LABELS_FOR_P_CORRECT,
+        "workers": trust.workers,
     }

@@ -38,3 +38,10 @@ async def test_only_an_admin_is_told_the_address_of_an_upstream_with_no_worker(s
         (await gateway.get("/v1/mesh/status", key)).json["awaited_upstreams"] for key in ("ann", "boss")
     ]
     assert [[each["address"] for each in listed] for listed in awaited] == [[None], [upstream.url]]
+
+
+async def test_only_an_admin_can_reset_what_a_mesh_has_learnt(start):
+    gateway = await start({"big": says("4")}, server={"api_keys": ["ann"], "admin_keys": ["boss"]})
+    tries = [("mesh", "ann"), ("other", "boss"), ("mesh", "boss")]
+    answers = [await gateway.request("DELETE", f"/v1/mesh/learning/{name}", b"", key) for name, key in tries]
+    assert [answer.status for answer in answers] == [403, 404, 200]

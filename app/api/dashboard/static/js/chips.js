@@ -8,6 +8,7 @@ export function chips(turn) {
   const fields = disputed(turn).map(([path]) => path);
   const chip = (tone, words, meaning) => titled(el(`span.chip.${tone}`, words), meaning);
   return [
+    turn.feedback && chip("good", "Labelled", "It has feedback"),
     turn.degraded && chip("gate", "Degraded", "No big worker backs this answer"),
     turn.agreement === "unsure" && chip("unsure", "Unsure", "It is not known whether some answers are the same"),
     fields.length > 0 && chip("differs", `${count(fields.length, "field")} disputed`, fields.join(", ")),

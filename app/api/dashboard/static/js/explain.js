@@ -12,6 +12,7 @@ const DECISIONS = {
   confidence: "Most confident",
   weighted: "Weighted mean",
   first_done: "First done",
+  trusted: "Most trusted",
   merged: "Merged fields",
   review: "Reviewed",
 };
@@ -121,6 +122,8 @@ function reason(turn) {
       return votes > 1
         ? `no answer won the vote and that of ${winner} was the best in hand`
         : `${winner} gave the only usable answer in time`;
+    case "trusted":
+      return `feedback has taught the mesh to trust its backers most, ${backers} of ${votes} voters`;
     case "merged":
       return "each of its fields has the most votes";
     case "synthesis":

@@ -135,7 +135,8 @@ export function createFeed(onUnfiltered) {
   return {
     feature,
     offerFilters: filters.offer,
-    start: () => reload().then(followLink),
+    reload,
+    followLink,
     /** Takes the new turns of one poll, oldest first. Called with none, it notices that a reading has ended. */
     add(turns) {
       for (const turn of turns.filter((each) => matches(filters.current(), each))) {

@@ -5,8 +5,11 @@ import { button, el, liveNote, say, sign } from "./dom.js";
 import { listed } from "./format.js";
 import { voters } from "./record.js";
 
+// A guess. A longer short form may be only the start of an answer, which different answers can share.
+const WHOLE_SHORT_FORM_CHARS = 40;
+
 /** Returns `toggle(worker)`, which gives the button for one voter's answer, and the `form` under them all. */
-export function createFeedback(turn) {
+export function createFeedback(turn, onSaved) {
   const note = liveNote();
   const toggles = new Map(voters(turn).map((worker) => [worker.name, toggleFor(worker)]));
   const none = button("button", "None is right", () => send(() => ({ right: [] })));
@@ -21,8 +24,7 @@ export function createFeedback(turn) {
   function toggled(worker) {
     const right = turn.feedback?.right ?? [];
     if (right.includes(worker.name)) return right.filter((name) => name !== worker.name);
-    const said = ({ name, answer }) => answer ?? turn.replies?.get(name) ?? Symbol();
-    const isSame = (other) => other === worker || (other.agrees && worker.agrees) || said(other) === said(worker);
+    const isSame = (other) => other === worker || areKnownTheSame(turn, worker, other);
     return [...new Set([...right, ...voters(turn).filter(isSame).map(({ name }) => name)])];
   }
 
@@ -32,6 +34,7 @@ export function createFeedback(turn) {
       try {
         turn.feedback = await json(`mesh/turns/${encodeURIComponent(turn.id)}/feedback`, { body: makeBody() });
         show();
+        onSaved();
       } catch (error) {
         say(note, `Not saved. ${error.message}`, { bad: true });
       }
@@ -54,6 +57,13 @@ export function createFeedback(turn) {
   });
   show();
   return { toggle: (worker) => toggles.get(worker.name), form };
+}
+
+function areKnownTheSame(turn, a, b) {
+  if (a.agrees || b.agrees) return a.agrees === b.agrees;
+  const text = turn.replies?.get(a.name);
+  if (text !== undefined && text === turn.replies.get(b.name)) return true;
+  return Boolean(a.answer) && a.answer.length <= WHOLE_SHORT_FORM_CHARS && a.answer === b.answer;
 }
 
 function summary({ right, unsure, teaches }) {

@@ -48,27 +48,28 @@ function showStatus(status) {
   feed.offerFilters(meshNames, status.key_names);
 }
 
-function showResults({ data, has_more: hasMore }, isFirst) {
+function showResults({ data, has_more: hasMore }, hasNewKey) {
   const turns = data.reverse().map(remember).filter(Boolean);
   addToSpread(turns);
-  if (isFirst) return feed.start();
+  if (!hasShownAnything) return feed.reload().then(feed.followLink);
+  if (hasNewKey) return feed.reload();
   if (state === "lost") feed.noteGap("Turns from while the page was disconnected may be missing.");
   if (hasMore) feed.noteGap("Turns are coming faster than the page reads them, so some are left out.");
   feed.add(turns);
 }
 
 function reconnect() {
-  let isFirst = true;
+  let hasNewKey = true;
   disconnect?.();
   disconnect = connect({
     update({ status, results, reviews }) {
       showStatus(status);
-      showResults(results, isFirst);
+      showResults(results, hasNewKey);
       // Only one of the two lists can stay in place, and a tap on the wrong review does more harm.
       if (queue.hasOpenCardOnScreen()) queue.update(reviews);
       else feed.keepingPlace(() => queue.update(reviews));
       setState("live");
-      [isFirst, hasShownAnything] = [false, true];
+      [hasNewKey, hasShownAnything] = [false, true];
     },
     lost: () => setState("lost"),
     locked() {

@@ -20,7 +20,12 @@ export function turnCard(turn, { open = false } = {}) {
   const link = `#${new URLSearchParams({ turn: turn.id })}`;
   card.dataset.id = turn.id;
   // Most cards are never opened, so the rest is fetched and laid out only when one is.
-  const fill = async () => card.append(story(await wholeTurn(turn.id).catch(() => turn), link));
+  async function fill() {
+    const whole = await wholeTurn(turn.id).catch(() => turn);
+    const redrawSummary = () => card.firstChild.replaceChildren(...summary(whole).children);
+    redrawSummary();
+    card.append(story(whole, link, redrawSummary));
+  }
   card.addEventListener("toggle", fill, { once: true });
   card.addEventListener("toggle", () => {
     // The address names the open turn, so that a reload brings it back.
@@ -49,8 +54,8 @@ function summary(turn) {
   );
 }
 
-function story(turn, link) {
-  const feedback = storage.keepText && voters(turn).length ? createFeedback(turn) : null;
+function story(turn, link, onFeedback) {
+  const feedback = storage.keepText && voters(turn).length ? createFeedback(turn, onFeedback) : null;
   const spent = [count(turn.total_tokens, "token"), turn.cost === null ? "price unknown" : costOf(turn)];
   const anchor = titled(Object.assign(el("a", el("code", turn.id)), { href: link }), "A link to this turn");
   return el(
@@ -77,9 +82,9 @@ const factsLine = (parts) => el("p.facts", parts.filter(Boolean).map((part) => e
 function keepingHint(turn) {
   if (!storage.keepText) return el("p.hint", "The journal is off, so this turn is not kept and takes no feedback.");
   if (turn.text_kept !== false) return null;
-  const fate = turn.replies ? "This text is not kept, and goes when the page closes." : "This turn's text was not kept.";
+  const state = turn.replies ? "This text is not kept, and goes when the page closes." : "This turn's text was not kept.";
   const setting = el("code", storage.keepText === "never" ? 'keep_text = "flagged"' : 'keep_text = "all"');
   const orAll = storage.keepText === "never" && [" or ", el("code", '"all"')];
   const how = [" To keep what is asked and answered, set ", setting, orAll, " under ", el("code", "[journal]"), "."];
-  return el("p.hint", fate, storage.keepText !== "all" && how);
+  return el("p.hint", state, storage.keepText !== "all" && how);
 }
