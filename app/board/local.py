@@ -26,8 +26,9 @@ class Board:
 
     def post(self, record: Record) -> Result:
         """Never waits, so that nobody who watches can slow a turn."""
-        result = Result.of(record)
-        self.results.add(result, asyncio.get_running_loop().time())
+        now = asyncio.get_running_loop().time()
+        result = Result.of(record, watched=now < self.results.watched_until)
+        self.results.add(result, now)
         return result
 
     async def result(self, turn_id: str) -> Result | None:

@@ -1,5 +1,6 @@
 """The results of the last `result_ttl` seconds, bounded in bytes, and those who subscribe to new ones."""
 
+import math
 import time
 from collections import OrderedDict
 from collections.abc import Callable
@@ -14,6 +15,8 @@ MAX_BOARD_BYTES = 32 * 2**20
 # Guesses: more than a person reads between two polls, and a response that is built within a millisecond.
 MAX_LISTED = 100
 _MAX_LISTED_BYTES = 2**20
+# A browser may let a hidden tab poll only once a minute.
+_WATCHED_FOR_S = 120
 
 
 class _Kept(NamedTuple):
@@ -28,6 +31,8 @@ class RecentResults:
     def __init__(self, ttl_s: float, memory: MemoryBudget) -> None:
         self.ttl_s = ttl_s
         self.subscribers = Subscribers(memory)
+        self.watched_until = -math.inf
+        """Until when someone is taken to be polling `newest`."""
         self._kept: OrderedDict[str, _Kept] = OrderedDict()
         self._bytes = 0
 
@@ -46,6 +51,7 @@ class RecentResults:
     def newest(self, since: float, may_see: Callable[[str], bool], now: float) -> tuple[list[Result], bool]:
         """The results that arrived at or after a Unix time, newest first, and whether some are left out."""
         self.expire(now)
+        self.watched_until = now + _WATCHED_FOR_S
         listed: list[Result] = []
         size = 0
         for result, _, arrived_at in reversed(self._kept.values()):

@@ -13,6 +13,8 @@ EXCERPT_CHARS = 1000
 # show what was asked and the step before it, without each of an agent's turns carrying its whole context.
 _LONG_REPLIES_CHARS = 256_000
 _LATEST_MESSAGES, _MESSAGE_CHARS = 4, 2000
+# Measured: abridging takes 1 to 2 µs a kilobyte, so up to here it is a small part of a turn's cost.
+_SHORT_CONVERSATION_BYTES = 2**14
 # A guess, on the high side, at what Python spends on an entry besides its JSON.
 _ENTRY_BYTES = 512
 
@@ -29,7 +31,8 @@ class Result(Struct, frozen=True, gc=False):
     """Apart from `json`, since what a caller wrote goes neither to subscribers nor to Redis."""
 
     @classmethod
-    def of(cls, record: Record) -> "Result":
+    def of(cls, record: Record, *, watched: bool) -> "Result":
+        """Unless someone watches the list of results, a long conversation is left out."""
         report, ending, caller = record.report, record.result, record.origin.caller
         tags = ("direct",) if record.direct else ("multi_agent", report.strategy)
         if isinstance(ending, Shipped):
@@ -58,7 +61,9 @@ class Result(Struct, frozen=True, gc=False):
                 name: shorten(text, _LONG_REPLIES_CHARS // len(long)) for name, text in long.items()
             },
         }
-        conversation = abridge(record.messages, latest=_LATEST_MESSAGES, chars=_MESSAGE_CHARS)
+        conversation = None
+        if watched or len(record.messages) <= _SHORT_CONVERSATION_BYTES:
+            conversation = abridge(record.messages, latest=_LATEST_MESSAGES, chars=_MESSAGE_CHARS)
         encode = msgspec.json.encode
         return cls(report.id, caller.id, tags, report.dissent_ratio, encode(body), encode(conversation))
 

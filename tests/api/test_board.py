@@ -143,6 +143,15 @@ async def test_the_list_of_results_gives_a_key_its_new_ones_with_what_was_asked(
     assert [each["id"] for each in (await listed("ann", of_ann["next_since"]))["data"]] == [newest]
 
 
+async def test_a_long_conversation_is_abridged_only_while_someone_polls_the_list(start):
+    gateway = await start({"s1": says("4")})
+    shown = []
+    for _ in range(2):
+        await gateway.ask(messages=[{"role": "user", "content": "x" * 20_000}])
+        shown.append((await gateway.get("/v1/mesh/results")).json["data"][0]["conversation"])
+    assert shown == [None, [{"role": "user", "content": f"{'x' * 1000} […] {'x' * 1000}"}]]
+
+
 async def test_a_long_reply_is_given_whole_beside_its_excerpt(start):
     long = "a" * 1500 + "b" + "a" * 1500
     gateway = await start({"big": says("c" * 2000), "s1": says(long), "s2": says("Perth")})

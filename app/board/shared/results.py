@@ -16,8 +16,9 @@ from app.board.recent import MAX_BOARD_BYTES, RecentResults
 from app.board.results import Result, key_of
 from app.board.shared.link import DOWN, Link, deadline
 
+# No more than the board holds anyway, since both keep the same copies.
+OUTBOX_BYTES = MAX_BOARD_BYTES
 # All guesses. A batch is small enough that a verdict is not kept waiting behind it on a slow link.
-OUTBOX_BYTES = 16 * 2**20
 _BATCH_BYTES = 2**18
 _BATCH_EVERY_S = 0.005
 _UNREAD_BULLETINS = 1000
@@ -51,9 +52,10 @@ class ResultExchange:
         """For each other replica and owner, how many results were received or told as lost."""
 
     def post(self, result: Result) -> None:
-        self._outbox.append((result, asyncio.get_running_loop().time() + self._results.ttl_s))
+        now = asyncio.get_running_loop().time()
+        self._outbox.append((result, now + self._results.ttl_s))
         self._outbox_bytes += result.size
-        while self._outbox_bytes > OUTBOX_BYTES and len(self._outbox) > 1:
+        while len(self._outbox) > 1 and (self._outbox_bytes > OUTBOX_BYTES or self._outbox[0][1] <= now):
             self._take_oldest()
         self._has_mail.set()
 
