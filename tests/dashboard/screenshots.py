@@ -45,7 +45,7 @@ AGENT_STEP = [
     {"role": "tool", "content": "error: stale lock in build/cache\nmake: *** [all] Error 1"},
 ]
 SCREENS = {
-    "light": {"viewport": {"width": 1280, "height": 900}, "device_scale_factor": 1.4},
+    "light": {"viewport": {"width": 1280, "height": 960}, "device_scale_factor": 1.4},
     "dark": {"viewport": {"width": 1280, "height": 900}, "color_scheme": "dark"},
     "phone": {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True},
 }

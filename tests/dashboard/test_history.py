@@ -177,7 +177,7 @@ async def test_feedback_is_saved_replaced_and_learnt_from_until_an_admin_resets_
     answer = await board.ask()
     card = await board.open_turn()
 
-    await card.get_by_role("button", name="Right: the answer of s1").click()
+    await card.get_by_role("button", name="Mark right: the answer of s1").click()
     await board.shows(".feedback .note", "Feedback saved: s1 and s2 were right. The mesh learns from it.")
     await card.get_by_role("button", name="None is right").click()
     await expect(card.get_by_role("button", pressed=True)).to_have_text(["None is right"])
@@ -188,7 +188,9 @@ async def test_feedback_is_saved_replaced_and_learnt_from_until_an_admin_resets_
     assert (await stored(board, answer))["feedback"]["right"] == ["big"]
 
     await page.reload()
-    await expect(page.get_by_role("button", pressed=True)).to_have_accessible_name("Right: the answer of big")
+    await expect(page.get_by_role("button", pressed=True)).to_have_accessible_name(
+        "Mark right: the answer of big"
+    )
     await expect(page.locator("#learnt")).to_contain_text("From 1 label")
     page.once("dialog", lambda dialog: asyncio.create_task(dialog.accept()))
     await page.get_by_role("button", name="Reset").click()

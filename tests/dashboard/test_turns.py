@@ -1,6 +1,7 @@
 """What the page shows of turns, and how it behaves under a flood or a broken connection."""
 
 import asyncio
+import json
 
 import pytest
 from msgspec import structs
@@ -97,6 +98,23 @@ async def test_a_degraded_turn_says_so(dashboard):
     await expect(card.locator(".chip").first).to_have_text("Degraded")
     await expect(card.locator(".why")).to_contain_text("then gave up on the strong one")
     await expect(card.locator(".remark")).to_contain_text("no big worker backs this one")
+
+
+async def test_a_judge_second_looks_and_learnt_trust_are_put_in_words(dashboard):
+    board = await dashboard(HELD, journal=NO_JOURNAL)
+    result = await board.gateway.board.result((await board.ask()).headers["x-mesh-id"])
+    told = {"decision": "trusted", "agreement": "judge", "judge": "s2", "second_looks": 2, "p_correct": 0.934}
+    changed = json.dumps(json.loads(result.json) | told | {"id": "m-told"}).encode()
+    copy = structs.replace(result, id="m-told", json=changed)
+    board.gateway.board.results.add(copy, asyncio.get_running_loop().time())
+    await board.open()
+    card = await board.open_turn("93% likely right")
+    await expect(card.locator(".why")).to_contain_text("taught the mesh to trust its backers most, 1 of 3")
+    remarks = [
+        "The judge, s2, settled which answers agree.",
+        "The most trusted worker was asked again 2 times.",
+    ]
+    await board.shows(".remark", remarks)
 
 
 async def test_a_broken_relay_and_a_refusal_give_their_own_reasons(dashboard):

@@ -12,7 +12,8 @@ const LEAST_SHARED = 0.4;
 
 /** `label(worker)` and `action(worker)` give what stands beside a voter's name and under its answer. */
 export function answers(turn, label, action) {
-  const base = voters(turn).find(({ name }) => name === turn.winner) ?? voters(turn).find(({ agrees }) => agrees);
+  const base =
+    voters(turn).find(({ name }) => name === turn.winner) ?? voters(turn).find(({ agrees }) => agrees);
   const marks = marksOf(turn, base ?? voters(turn)[0]);
   const columns = voters(turn).map((worker) => {
     const text = turn.replies?.get(worker.name) ?? worker.answer;
@@ -29,13 +30,17 @@ export function answers(turn, label, action) {
   const shipped =
     rewritten(turn) &&
     turn.shipped !== undefined &&
-    column("div.answer", el("span.fate.winner", sign("★"), "Shipped"), scrollBox("div.text", richText(turn.shipped)));
+    column(
+      "div.answer",
+      el("span.fate.winner", sign("★"), "Shipped"),
+      scrollBox("div.text", richText(turn.shipped)),
+    );
   return el("div.answers", shipped, columns);
 }
 
 const column = (kind, head, ...body) => el(kind, el("div.answer-head", head), body);
 
-/** Each answer is compared with the base, and the base with those that do not agree. Null is too much to mark. */
+/** Each is compared with the base, and the base with those that do not agree. Null: too much to mark. */
 function marksOf(turn, base) {
   const marks = new Map([[base, []]]);
   const baseText = turn.replies?.get(base?.name);
@@ -52,7 +57,8 @@ function marksOf(turn, base) {
   return marks;
 }
 
-export const disputed = (turn) => Object.entries(turn.fields ?? {}).filter(([, field]) => field.dissent_ratio > 0);
+export const disputed = (turn) =>
+  Object.entries(turn.fields ?? {}).filter(([, field]) => field.dissent_ratio > 0);
 
 export function disputedFields(turn) {
   if (!disputed(turn).length) return null;
@@ -62,6 +68,11 @@ export function disputedFields(turn) {
     );
     return el("tr", el("th", el("code", path)), el("td", percent(ratio)), el("td", el("ul", votes)));
   });
-  const head = el("tr", el("th", "Disputed field"), el("th", "Dissent"), el("th", "Values, and who gave them"));
+  const head = el(
+    "tr",
+    el("th", "Disputed field"),
+    el("th", "Dissent"),
+    el("th", "Values, and who gave them"),
+  );
   return el("table.fields", el("thead", head), el("tbody", rows));
 }

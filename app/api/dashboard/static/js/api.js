@@ -18,8 +18,11 @@ export class ApiError extends Error {
   }
 }
 
-/** By default a GET, or with `body` a POST. Resolves to a good response and throws `ApiError` for anything else. */
-export async function request(path, { body, method = body ? "POST" : "GET", signal, key = storedKey.get() } = {}) {
+/** By default a GET, or with `body` a POST. Resolves to a good response, or throws `ApiError`. */
+export async function request(
+  path,
+  { body, method = body ? "POST" : "GET", signal, key = storedKey.get() } = {},
+) {
   const headers = {
     ...(key && { authorization: `Bearer ${key}` }),
     ...(body && { "content-type": "application/json" }),

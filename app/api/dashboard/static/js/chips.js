@@ -10,9 +10,11 @@ export function chips(turn) {
   return [
     turn.feedback && chip("good", "Labelled", "It has feedback"),
     turn.degraded && chip("gate", "Degraded", "No big worker backs this answer"),
-    turn.agreement === "unsure" && chip("unsure", "Unsure", "It is not known whether some answers are the same"),
+    turn.agreement === "unsure" &&
+      chip("unsure", "Unsure", "It is not known whether some answers are the same"),
     fields.length > 0 && chip("differs", `${count(fields.length, "field")} disputed`, fields.join(", ")),
-    turn.p_correct != null && chip("plain", `${percent(turn.p_correct)} likely right`, "Learnt from feedback"),
+    turn.p_correct != null &&
+      chip("plain", `${percent(turn.p_correct)} likely right`, "Learnt from feedback"),
     dissentChip(turn),
   ];
 }

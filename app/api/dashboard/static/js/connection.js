@@ -1,5 +1,5 @@
-// Keeps the page fed by polling. An event stream would hold one of the six connections that a browser allows to
-// a host, so six tabs would leave none for a review or a verdict.
+// Keeps the page fed by polling. An event stream would hold one of the six connections that a browser
+// allows to a host, so six tabs would leave none for a review or a verdict.
 
 import { json, request } from "./api.js";
 

@@ -15,7 +15,11 @@ export function conversation(messages) {
 function entry({ omitted, role, content, calls }) {
   if (omitted) return el("li.omitted", `${count(omitted, "message")} left out`);
   const line = (speaker, body) =>
-    el(role === "user" ? "li.asked" : "li", el("span.speaker", speaker), Object.assign(body, { dir: "auto" }));
+    el(
+      role === "user" ? "li.asked" : "li",
+      el("span.speaker", speaker),
+      Object.assign(body, { dir: "auto" }),
+    );
   const words = role === "tool" ? el("code", content) : richText(content);
   return [
     (content || !calls) && line(SPEAKERS[role] ?? role, el("div.text", words)),

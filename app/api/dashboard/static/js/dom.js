@@ -24,7 +24,8 @@ export function spanning(node, from, to) {
 }
 
 /** A bar that is filled to `share`, with `words` beside it. */
-export const meter = (share, words) => el("div.record", el("div.meter", spanning(el("span"), 0, share)), words);
+export const meter = (share, words) =>
+  el("div.record", el("div.meter", spanning(el("span"), 0, share)), words);
 
 /** Unchanged text is left alone, which keeps a selection and stops a live region from repeating itself. */
 export function setText(node, text) {
@@ -39,7 +40,9 @@ export function setOptions(select, names, allLabel) {
   const values = allLabel ? ["", ...names] : names;
   if (JSON.stringify([...select.options].map((option) => option.value)) === JSON.stringify(values)) return;
   const chosen = select.value;
-  select.replaceChildren(...values.map((value) => new Option(value || allLabel, value, false, value === chosen)));
+  select.replaceChildren(
+    ...values.map((value) => new Option(value || allLabel, value, false, value === chosen)),
+  );
 }
 
 export function button(kind, words, onClick) {
@@ -49,7 +52,8 @@ export function button(kind, words, onClick) {
 }
 
 /** A box of text from outside. It takes focus, so that a long one can be scrolled from the keyboard. */
-export const scrollBox = (kind, ...children) => Object.assign(el(kind, ...children), { tabIndex: 0, dir: "auto" });
+export const scrollBox = (kind, ...children) =>
+  Object.assign(el(kind, ...children), { tabIndex: 0, dir: "auto" });
 
 /** A paragraph whose changes a screen reader announces. */
 export const liveNote = () => Object.assign(el("p.note"), { role: "status" });

@@ -74,7 +74,8 @@ export function fate(turn, worker) {
 function voterFate(turn, worker) {
   // With nothing shipped there is nothing to agree with.
   if (failed(turn)) return { glyph: "●", words: "Answered", tone: "plain" };
-  if (worker.name === turn.winner && !rewritten(turn)) return { glyph: "★", words: "Winner", tone: "winner" };
+  const won = worker.name === turn.winner && !rewritten(turn);
+  if (won) return { glyph: "★", words: "Winner", tone: "winner" };
   if (worker.agrees === null) return { glyph: "?", words: "Unsure", tone: "unsure" };
   if (worker.agrees) return { glyph: "✓", words: "Agrees", tone: "good" };
   return { glyph: "≠", words: "Differs", tone: "differs" };
@@ -89,17 +90,18 @@ export function why(turn) {
 
 /** Further sentences, each on something that happened in this turn. */
 export function remarks(turn) {
-  const unsure = voters(turn).filter((worker) => worker.agrees === null);
-  const teller = turn.judge ? `neither the rules nor the judge, ${turn.judge},` : "the rules";
+  const unsure = voters(turn).flatMap(({ name, agrees }) => (agrees === null ? [name] : []));
+  const nobody = turn.judge ? `neither the rules nor the judge, ${turn.judge}, could` : "the rules could not";
   const { reviewer, note } = turn.review ?? {};
   return [
     turn.status === 400 && turn.error?.message,
-    turn.degraded && "Degraded: the strong worker gave no answer that counted, and no big worker backs this one.",
-    turn.agreement === "judge" && `The judge${turn.judge ? `, ${turn.judge},` : ""} settled which answers agree.`,
+    turn.degraded &&
+      "Degraded: the strong worker gave no answer that counted, and no big worker backs this one.",
+    turn.agreement === "judge" &&
+      `The judge${turn.judge ? `, ${turn.judge},` : ""} settled which answers agree.`,
     turn.agreement === "unsure" &&
       unsure.length > 0 &&
-      `Unsure: ${teller} could ${turn.judge ? "" : "not "}tell whether ${listed(unsure.map(({ name }) => name))} ` +
-        "gave the same answer.",
+      `Unsure: ${nobody} tell whether ${listed(unsure)} gave the same answer.`,
     turn.second_looks > 0 && `The most trusted worker was asked again ${count(turn.second_looks, "time")}.`,
     turn.decision === "synthesis" && "Agreement is with the best draft.",
     (reviewer || note) && `Reviewed${reviewer ? ` by ${reviewer}` : ""}${note ? `: “${note}”` : "."}`,
@@ -117,7 +119,9 @@ function reason(turn) {
       return `it won the vote, backed by ${backers} of ${votes} voters`;
     case "strong":
       if (opponents) return `the strong worker outranks the ${count(opponents, "voter")} against it`;
-      return backers < votes ? "the strong worker gave it" : "the strong worker gave it and no voter opposed it";
+      return backers < votes
+        ? "the strong worker gave it"
+        : "the strong worker gave it and no voter opposed it";
     case "best_available":
       return votes > 1
         ? `no answer won the vote and that of ${winner} was the best in hand`

@@ -1,4 +1,4 @@
-// The list of turns: new ones arrive on top, older ones are paged in below. It stands still while someone reads it.
+// The list of turns: new ones arrive on top, and older ones are paged in below. It stands still while read.
 
 import { byId, say, setText } from "./dom.js";
 import { createFilters, matches } from "./filters.js";
@@ -14,9 +14,8 @@ const POINTER_REST_MS = 2000;
 
 /** `onUnfiltered(turns)` gets each page that no filter has narrowed. */
 export function createFeed(onUnfiltered) {
-  const [list, pauseButton, newButton, olderButton, notice] = ["", "-pause", "-new", "-older", "-notice"].map(
-    (suffix) => byId(`feed${suffix}`),
-  );
+  const [list, pauseButton, newButton] = ["feed", "feed-pause", "feed-new"].map(byId);
+  const [olderButton, notice] = ["feed-older", "feed-notice"].map(byId);
   const filters = createFilters(reload);
   /** The id of a turn that is on top because it was linked to or asked here, and not for its age. */
   let featuredId = null;
@@ -117,7 +116,8 @@ export function createFeed(onUnfiltered) {
     }
   }
 
-  for (const use of ["pointermove", "pointerdown"]) list.addEventListener(use, () => (pointedAt = performance.now()));
+  for (const use of ["pointermove", "pointerdown"])
+    list.addEventListener(use, () => (pointedAt = performance.now()));
   addEventListener("hashchange", followLink);
   olderButton.addEventListener("click", () => {
     load([...list.children].findLast((card) => card.dataset.id !== featuredId)?.dataset.id);
@@ -137,7 +137,7 @@ export function createFeed(onUnfiltered) {
     offerFilters: filters.offer,
     reload,
     followLink,
-    /** Takes the new turns of one poll, oldest first. Called with none, it notices that a reading has ended. */
+    /** Takes the new turns of one poll, oldest first. Even with none, it shows those that waited. */
     add(turns) {
       for (const turn of turns.filter((each) => matches(filters.current(), each))) {
         const shown = cardOf(turn.id);

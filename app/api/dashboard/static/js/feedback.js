@@ -1,7 +1,7 @@
 // The controls that tell the gateway which of a turn's answers were right.
 
 import { json } from "./api.js";
-import { button, el, liveNote, say, sign } from "./dom.js";
+import { button, el, liveNote, say } from "./dom.js";
 import { listed } from "./format.js";
 import { voters } from "./record.js";
 
@@ -16,8 +16,8 @@ export function createFeedback(turn, onSaved) {
   let sent = Promise.resolve();
 
   function toggleFor(worker) {
-    const made = button("button", [sign("✓"), "Right"], () => send(() => ({ right: toggled(worker) })));
-    return Object.assign(made, { ariaLabel: `Right: the answer of ${worker.name}` });
+    const made = button("button", "Mark right", () => send(() => ({ right: toggled(worker) })));
+    return Object.assign(made, { ariaLabel: `Mark right: the answer of ${worker.name}` });
   }
 
   /** Those who gave the same answer are right with it. Left out, they would be learnt as wrong. */
@@ -25,14 +25,23 @@ export function createFeedback(turn, onSaved) {
     const right = turn.feedback?.right ?? [];
     if (right.includes(worker.name)) return right.filter((name) => name !== worker.name);
     const isSame = (other) => other === worker || areKnownTheSame(turn, worker, other);
-    return [...new Set([...right, ...voters(turn).filter(isSame).map(({ name }) => name)])];
+    return [
+      ...new Set([
+        ...right,
+        ...voters(turn)
+          .filter(isSame)
+          .map(({ name }) => name),
+      ]),
+    ];
   }
 
   /** One at a time, each made from the outcome of the last, since the latest replaces those before it. */
   function send(makeBody) {
     sent = sent.then(async () => {
       try {
-        turn.feedback = await json(`mesh/turns/${encodeURIComponent(turn.id)}/feedback`, { body: makeBody() });
+        turn.feedback = await json(`mesh/turns/${encodeURIComponent(turn.id)}/feedback`, {
+          body: makeBody(),
+        });
         show();
         onSaved();
       } catch (error) {
@@ -69,5 +78,6 @@ function areKnownTheSame(turn, a, b) {
 function summary({ right, unsure, teaches }) {
   const who = right.length ? `${listed(right)} ${right.length > 1 ? "were" : "was"} right` : "none was right";
   const doubt = unsure?.length ? ` The rules could not place ${listed(unsure)}.` : "";
-  return `Feedback saved: ${who}.${doubt} ${teaches ? "The mesh learns from it." : "It does not teach the mesh."}`;
+  const effect = teaches ? "The mesh learns from it." : "It does not teach the mesh.";
+  return `Feedback saved: ${who}.${doubt} ${effect}`;
 }

@@ -18,7 +18,8 @@ export function countdown(ms) {
 
 export function dollars(cost) {
   // One turn often costs a fraction of a cent.
-  const digits = cost < 0.1 ? { maximumSignificantDigits: 2 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+  const digits =
+    cost < 0.1 ? { maximumSignificantDigits: 2 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 };
   return `$${cost.toLocaleString("en", digits)}`;
 }
 
@@ -26,7 +27,13 @@ export function dollars(cost) {
 export function moment(unixSeconds) {
   const date = new Date(unixSeconds * 1000);
   const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
-  return date.toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+  return date.toLocaleString([], {
+    ...day,
+    hour: "2-digit",
+    minute: "2-digit",
+    second: "2-digit",
+    hourCycle: "h23",
+  });
 }
 
 export const listed = (names) => new Intl.ListFormat("en-GB").format(names);

@@ -58,7 +58,8 @@ export async function wholeTurn(id) {
   const read = (route, convert) =>
     json(`mesh/${route}/${path}`).then(convert, (error) => void (problem ??= error));
   const stored = storage.keepText ? await read("turns", fromJournal) : undefined;
-  const mayBeOnBoard = () => Date.now() / 1000 < stored.created + stored.latency_ms / 1000 + storage.resultTtlS;
+  const mayBeOnBoard = () =>
+    Date.now() / 1000 < stored.created + stored.latency_ms / 1000 + storage.resultTtlS;
   const asksBoard = !seen.has(id) && (!stored || (!stored.text_kept && mayBeOnBoard()));
   const turn = merged(asksBoard ? await read("results", fromResult) : seen.get(id), stored);
   if (!turn) throw problem;

@@ -20,8 +20,8 @@ export function createLearning(askForAdminKey) {
 
   reset.addEventListener("click", () => {
     say(note, "");
-    const question = `Make "${shown.name}" forget its ${count(shown.learnt.labels, "label")}? This cannot be undone.`;
-    if (confirm(question)) forget(shown.name);
+    const labels = count(shown.learnt.labels, "label");
+    if (confirm(`Make "${shown.name}" forget its ${labels}? This cannot be undone.`)) forget(shown.name);
   });
 
   return (mesh) => {
@@ -37,16 +37,25 @@ function panel({ labels, workers, labels_for_weights: forWeights, labels_for_p_c
   if (!labels) return [el("p.quiet", "No labels yet. Open a turn and mark the answers that are right.")];
   const allWeights = Object.values(workers).reduce((sum, worker) => sum + worker.weight, 0);
   const rows = Object.entries(workers).map(([name, worker]) => {
-    const record = el("span.quiet", worker.labels ? `right ${worker.right} of ${worker.labels}` : "no labels yet");
+    const record = el(
+      "span.quiet",
+      worker.labels ? `right ${worker.right} of ${worker.labels}` : "no labels yet",
+    );
     const share = worker.weight / allWeights;
-    return el("li", el("div.worker-head", el("bdi", name), record), allWeights > 0 && meter(share, percent(share)));
+    return el(
+      "li",
+      el("div.worker-head", el("bdi", name), record),
+      allWeights > 0 && meter(share, percent(share)),
+    );
   });
   const next = [
-    allWeights ? "Bars show each worker's share of the vote." : `Votes are weighted from ${forWeights} labels.`,
+    allWeights
+      ? "Bars show each worker's share of the vote."
+      : `Votes are weighted from ${forWeights} labels.`,
     labels < forChance && `Turns get a chance of being right from ${forChance} labels.`,
   ];
   return [
-    el("p.quiet", `From ${count(labels, "label")}.`),
+    el("p.quiet", `From ${count(labels, "label")}, given as feedback or verdicts.`),
     el("ul.learnt", rows),
     el("p.quiet", next.filter(Boolean).join(" ")),
   ];

@@ -7,7 +7,14 @@ import { remember, wholeTurn } from "./history.js";
 
 /** `show(turn)` gets each finished turn. Returns the function that updates the meshes on offer. */
 export function createPrompt(show) {
-  const [form, prompt, mesh, send, cancel, note] = ["try", "prompt", "try-mesh", "send", "cancel", "try-note"].map(byId);
+  const [form, prompt, mesh, send, cancel, note] = [
+    "try",
+    "prompt",
+    "try-mesh",
+    "send",
+    "cancel",
+    "try-note",
+  ].map(byId);
   let asking = null;
   let wasUnreachable = false;
 

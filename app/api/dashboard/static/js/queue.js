@@ -6,7 +6,7 @@ import { count } from "./format.js";
 import { fromReview } from "./record.js";
 import { reviewCard } from "./review.js";
 
-// Guesses: enough to work through at once; as many with closed ones as a page bears; and time to read an outcome.
+// Guesses: enough to work through at once; as many in all as a page bears; time to read an outcome.
 const MAX_OPEN = 10;
 const MAX_CARDS = 50;
 const LINGER_MS = 4000;
@@ -41,8 +41,11 @@ export function createQueue(becomeAdmin) {
 
   function update({ data: paused, complete, gatewayAheadMs }) {
     const waiting = new Set(paused.map((turn) => turn.id));
-    // A turn that is missing from an incomplete list may still wait at a replica that is out of reach.
-    for (const [id, card] of cards) if (complete && !waiting.has(id)) card.leftQueue();
+    const gatewayNowMs = Date.now() + gatewayAheadMs;
+    for (const [id, card] of cards) {
+      // A turn that an incomplete list lacks may still wait, at a replica that is out of reach.
+      if (!waiting.has(id) && (complete || card.expiresAtMs < gatewayNowMs)) card.leftQueue();
+    }
     // On a touch screen `:hover` stays on whatever was last touched.
     const pointedAt = matchMedia("(hover: hover)").matches && list.matches(":hover");
     if (!pointedAt && [...cards.values()].every((card) => card.closedForMs() > LINGER_MS)) clearClosed();
@@ -50,10 +53,13 @@ export function createQueue(becomeAdmin) {
     const unshown = paused.filter((turn) => !cards.has(turn.id)).sort((a, b) => a.expires_at - b.expires_at);
     const room = Math.min(MAX_OPEN - openCards().length, MAX_CARDS - cards.size);
     for (const turn of unshown.slice(0, Math.max(0, room))) {
-      cards.set(turn.id, reviewCard(fromReview(turn), (verdict) => submit(turn.id, verdict)));
+      cards.set(
+        turn.id,
+        reviewCard(fromReview(turn), (verdict) => submit(turn.id, verdict)),
+      );
       list.append(cards.get(turn.id).node);
     }
-    for (const card of cards.values()) card.showTimeLeft(Date.now() + gatewayAheadMs);
+    for (const card of cards.values()) card.showTimeLeft(gatewayNowMs);
 
     clearButton.disabled = openCards().length === cards.size;
     const shown = paused.filter((turn) => cards.has(turn.id)).length;

@@ -1,5 +1,5 @@
-// One shape for a turn, whether it comes from the board, the journal or the review queue. It is the `mesh` object
-// plus `keyName`, `question`, `conversation`, `shipped` (a text) and `replies` (a text for each voter's name).
+// One shape for a turn, whether it comes from the board, the journal or the review queue. It is the `mesh`
+// object plus `keyName`, `question`, `conversation`, `shipped` (a text) and `replies` (texts by voter's name).
 // Each of the last four is left undefined where the text is not known.
 
 // A guess: more messages than anyone reads on a page.
@@ -34,11 +34,12 @@ export function fromJournal(row) {
 
 export const fromReview = (paused) => ({ ...paused, replies: repliesOf(voters(paused)) });
 
-/** The journal knows a turn's feedback. Its text is known best by the journal if kept there, else by the board. */
+/** Feedback comes from the journal. So does text, where it is kept there, since the board shortens it. */
 export function merged(live, stored) {
   if (!live || !stored) return live ?? stored;
   const turn = { ...live, feedback: stored.feedback, text_kept: stored.text_kept };
-  for (const part of ["question", "conversation", "shipped", "replies"]) turn[part] = stored[part] ?? live[part];
+  for (const part of ["question", "conversation", "shipped", "replies"])
+    turn[part] = stored[part] ?? live[part];
   return turn;
 }
 

@@ -15,9 +15,13 @@ const NOTE_CHARS = 2000;
 /** `submit(verdict)` resolves to whether the verdict was given, and throws if the gateway refused it. */
 export function reviewCard(turn, submit) {
   const clock = Object.assign(el("span.chip.gate"), { role: "timer" });
-  const note = Object.assign(el("input"), { placeholder: "A note to keep with the verdict", maxLength: NOTE_CHARS });
+  const note = Object.assign(el("input"), {
+    placeholder: "A note to keep with the verdict",
+    maxLength: NOTE_CHARS,
+  });
   const problem = liveNote();
   const outcome = Object.assign(el("p.outcome"), { role: "status", tabIndex: -1 });
+  const expiresAtMs = turn.expires_at * 1000;
   let sending = false;
   let closedAt = null;
   const isOpen = () => closedAt === null;
@@ -56,11 +60,15 @@ export function reviewCard(turn, submit) {
 
   function pickButton({ name }) {
     const pick = () => give({ worker: name }, `Shipped the answer of ${name}.`);
-    return Object.assign(button("button", "Ship this answer", pick), { ariaLabel: `Ship this answer, by ${name}` });
+    return Object.assign(button("button", "Ship this answer", pick), {
+      ariaLabel: `Ship this answer, by ${name}`,
+    });
   }
 
   note.ariaLabel = note.placeholder;
-  const reject = button("button.danger", "Reject all", () => give({ reject: true }, "Rejected: nothing was shipped."));
+  const reject = button("button.danger", "Reject all", () =>
+    give({ reject: true }, "Rejected: nothing was shipped."),
+  );
   const heading = el("h3", "Paused turn · ", el("bdi", turn.model));
   const node = el(
     "article.card.review",
@@ -75,11 +83,12 @@ export function reviewCard(turn, submit) {
 
   return {
     node,
+    expiresAtMs,
     isOpen,
     pauseButtons,
     closedForMs: () => (isOpen() ? 0 : performance.now() - closedAt),
     showTimeLeft(gatewayNowMs) {
-      if (isOpen()) setText(clock, `${countdown(turn.expires_at * 1000 - gatewayNowMs)} left`);
+      if (isOpen()) setText(clock, `${countdown(expiresAtMs - gatewayNowMs)} left`);
     },
     leftQueue() {
       // A poll can show the effect of this page's own verdict before the reply to it comes.

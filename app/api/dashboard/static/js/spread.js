@@ -44,6 +44,10 @@ function panel(turns) {
     meaning,
     el("ol.histogram", columns),
     el("dl.shares", share("Flagged", "flagged"), share("Degraded", "degraded"), share("Failed", "failed")),
-    el("p.quiet", `Of ${count(turns.length, "turn")}${remark}.`, cost > 0 && ` They cost ${bound}${dollars(cost)}.`),
+    el(
+      "p.quiet",
+      `Of ${count(turns.length, "turn")}${remark}.`,
+      cost > 0 && ` They cost ${bound}${dollars(cost)}.`,
+    ),
   ];
 }

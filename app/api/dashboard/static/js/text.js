@@ -1,4 +1,4 @@
-// Text from a model or a caller, character for character, with code in a fixed font and chosen stretches marked.
+// Text from a model or a caller, character for character, with code in a fixed font and differences marked.
 
 import { el } from "./dom.js";
 

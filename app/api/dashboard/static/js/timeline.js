@@ -9,7 +9,8 @@ export function timeline(turn) {
   // A reviewer's minutes would squeeze the workers' seconds to nothing, so only a synthesis extends the axis.
   const endMs = turn.decision === "synthesis" ? turn.latency_ms : votedMs;
   const place = (node, fromMs, toMs) => spanning(node, fromMs / (endMs || 1), toMs / (endMs || 1));
-  const track = (...bars) => el("div.track", heldMs(turn) > 0 && place(el("span.band"), ...turn.held_ms), bars);
+  const track = (...bars) =>
+    el("div.track", heldMs(turn) > 0 && place(el("span.band"), ...turn.held_ms), bars);
 
   const rows = turn.workers.map((worker) => {
     const { tone } = fate(turn, worker);

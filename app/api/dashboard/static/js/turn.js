@@ -61,30 +61,57 @@ function story(turn, link, onFeedback) {
   return el(
     "div.story",
     turn.conversation && !isOnlyTheHeadline(turn) && conversation(turn.conversation),
-    el("div", el("p.why", why(turn)), remarks(turn).map((remark) => el("p.remark", remark))),
+    el(
+      "div",
+      el("p.why", why(turn)),
+      remarks(turn).map((remark) => el("p.remark", remark)),
+    ),
     timeline(turn),
     disputedFields(turn),
-    answers(turn, (worker) => badge(turn, worker), (worker) => feedback?.toggle(worker)),
+    answers(
+      turn,
+      (worker) => badge(turn, worker),
+      (worker) => feedback?.toggle(worker),
+    ),
     keepingHint(turn),
     el("footer", feedback?.form, factsLine([...spent, anchor])),
   );
 }
 
 function isOnlyTheHeadline({ conversation: [first, ...others] }) {
-  return !others.length && first.role === "user" && first.content.length <= HEADLINE_CHARS && !/\n/.test(first.content);
+  return (
+    !others.length &&
+    first.role === "user" &&
+    first.content.length <= HEADLINE_CHARS &&
+    !/\n/.test(first.content)
+  );
 }
 
 const costOf = ({ cost, cost_estimated: estimated }) =>
   cost ? `${estimated ? "about " : ""}${dollars(cost)}` : "no cost";
 
-const factsLine = (parts) => el("p.facts", parts.filter(Boolean).map((part) => el("bdi", part)));
+const factsLine = (parts) =>
+  el(
+    "p.facts",
+    parts.filter(Boolean).map((part) => el("bdi", part)),
+  );
 
 function keepingHint(turn) {
-  if (!storage.keepText) return el("p.hint", "The journal is off, so this turn is not kept and takes no feedback.");
+  if (!storage.keepText)
+    return el("p.hint", "The journal is off, so this turn is not kept and takes no feedback.");
   if (turn.text_kept !== false) return null;
-  const state = turn.replies ? "This text is not kept, and goes when the page closes." : "This turn's text was not kept.";
+  const state = turn.replies
+    ? "This text is not kept, and goes when the page closes."
+    : "This turn's text was not kept.";
   const setting = el("code", storage.keepText === "never" ? 'keep_text = "flagged"' : 'keep_text = "all"');
   const orAll = storage.keepText === "never" && [" or ", el("code", '"all"')];
-  const how = [" To keep what is asked and answered, set ", setting, orAll, " under ", el("code", "[journal]"), "."];
+  const how = [
+    " To keep what is asked and answered, set ",
+    setting,
+    orAll,
+    " under ",
+    el("code", "[journal]"),
+    ".",
+  ];
   return el("p.hint", state, storage.keepText !== "all" && how);
 }

@@ -4,7 +4,7 @@ import { byId, el, meter, setOptions, sign, titled } from "./dom.js";
 import { faultWords } from "./explain.js";
 import { percent } from "./format.js";
 
-/** `onMesh(mesh)` is told of the mesh on show. Returns the function that updates it from the gateway's status. */
+/** `onMesh(mesh)` gets the mesh on show. Returns the function that takes in the gateway's status. */
 export function createWorkers(onMesh) {
   const select = byId("workers-mesh");
   let status;
@@ -21,7 +21,10 @@ export function createWorkers(onMesh) {
   select.addEventListener("change", draw);
   return (latest) => {
     status = latest;
-    setOptions(select, status.meshes.map((mesh) => mesh.name));
+    setOptions(
+      select,
+      status.meshes.map((mesh) => mesh.name),
+    );
     select.hidden = status.meshes.length < 2;
     draw();
   };
@@ -31,9 +34,13 @@ function panel(mesh, awaited) {
   if (!mesh) return el("p.quiet", "This key may use no mesh.");
   return el(
     "div",
-    el("p.quiet", mesh.workers.length ? policy(mesh) : "No worker has come up yet. Each joins when it answers."),
+    el(
+      "p.quiet",
+      mesh.workers.length ? policy(mesh) : "No worker has come up yet. Each joins when it answers.",
+    ),
     el("ul.workers", mesh.workers.map(workerRow), awaited.map(awaitedRow)),
-    mesh.workers.length > 0 && el("p.quiet", "Bars show how often another worker has lately given the same answer."),
+    mesh.workers.length > 0 &&
+      el("p.quiet", "Bars show how often another worker has lately given the same answer."),
   );
 }
 
