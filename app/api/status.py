@@ -1,4 +1,4 @@
-"""The routes that describe the gateway: its models, its workers' health, what it has learnt, probes and metrics."""
+"""The routes that describe the gateway: models, workers' health, learning, probes and metrics."""
 
 import asyncio
 import time
@@ -27,10 +27,6 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
         sizes = {"context_length": context, "meta": {"n_ctx": context} if context else {}}
         return {"id": mesh.name, "object": "model", "created": started, "owned_by": "meshgate", **sizes}
 
-    def runs_gateway(caller: Caller) -> bool:
-        """A gateway with no keys at all serves only the machine that it runs on."""
-        return caller.admin or not (gateway.settings.needs_key or gateway.settings.has_admin)
-
     def usable(caller: Caller) -> list[Mesh]:
         return [
             mesh for name, mesh in gateway.pool.meshes.items() if gateway.allowances.may_use(caller, name)
@@ -53,7 +49,7 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
         caller: Caller = request.state.caller
         settings = gateway.settings
         awaited = [
-            {"address": source.address if runs_gateway(caller) else None, "reason": source.fault}
+            {"address": source.address if settings.trusts(caller) else None, "reason": source.fault}
             for source in gateway.pool.awaited
         ]
         return json_response(
@@ -71,7 +67,7 @@ def add_status_routes(app: FastAPI, gateway: Gateway) -> None:
     @app.delete("/v1/mesh/learning/{model:path}")
     async def forget(request: Request, model: str) -> Response:
         """Make a mesh forget its labels, and so what it has learnt from them."""
-        if not runs_gateway(request.state.caller):
+        if not gateway.settings.trusts(request.state.caller):
             raise GatewayError(403, "forbidden", "Only an admin key can reset what a mesh has learnt.")
         await gateway.learning.forget(gateway.mesh(model, request.state.caller))
         log.warning("learning_reset", model=model, caller=request.state.caller.id)

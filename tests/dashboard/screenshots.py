@@ -17,7 +17,7 @@ WORKERS = {"qwen3-32b": 32, "llama3.2-3b": 3, "gemma3-4b": 4}
 TIMES = [(0.9, 2.4), (0.15, 0.6), (0.25, 0.9)]
 KEY = "only-for-this-scene"
 PRICES = {"qwen3-32b": {"input": 30, "output": 90}}
-HELD = "An order placed on 3 March can be returned for 30 days. What is the last day?"
+HELD = "A coat costs $80 after a 20% discount. What did it cost before?"
 CODE = "Write a Python function that gives the last n lines of a text."
 TICKET = "Label this ticket: I was charged twice for my order, please fix it today."
 CLEAN = "The build fails. Clean up and try again."
@@ -33,7 +33,7 @@ TURNS = {
     TICKET: [_LABEL % ("billing", "true"), _LABEL % ("refund", "true"), _LABEL % ("billing", "true")],
     "How many bits are in a kibibyte?": ["A kibibyte has 8192 bits.", "8192", "8192"],
     "Which port does PostgreSQL use?": [hangs(), "PostgreSQL listens on port 5432.", "Port 5432."],
-    HELD: [f"The last day is {day} April." for day in (2, 3, 3)],
+    HELD: [f"It cost ${price}." for price in (100, 96, 96)],
     CLEAN: [calls(("shell", {"command": f"rm -rf {path}"})) for path in ("build/cache", "build/", "build/")],
 }
 AGENT_STEP = [

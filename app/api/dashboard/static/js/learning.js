@@ -55,7 +55,7 @@ function panel({ labels, workers, labels_for_weights: forWeights, labels_for_p_c
     labels < forChance && `Turns get a chance of being right from ${forChance} labels.`,
   ];
   return [
-    el("p.quiet", `From ${count(labels, "label")}, given as feedback or verdicts.`),
+    el("p.quiet", `From ${count(labels, "label")}.`),
     el("ul.learnt", rows),
     el("p.quiet", next.filter(Boolean).join(" ")),
   ];
