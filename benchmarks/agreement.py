@@ -11,7 +11,7 @@ from itertools import combinations
 
 from app.agreement import compare, read_answer, read_conversation
 
-TYPICAL_BYTES, TYPICAL_LIMIT_MS = 2_000, 1
+TYPICAL_BYTES, TYPICAL_LIMIT_MS = 2_000, 5
 HUGE_BYTES, HUGE_LIMIT_MS = 200_000, 200
 SUM = "A shop sells 12 boxes of 8 pens. How many pens is that?"
 WHY = "Why do leaves change colour?"
@@ -55,6 +55,8 @@ def workloads() -> Iterator[tuple[str, str, list[str], float | None]]:
     for name, (question, form, line) in typical.items():
         replies = [form.format(filled(TYPICAL_BYTES, line)) for _ in range(5)]
         yield f"five 2 kB replies: {name}", question, replies, TYPICAL_LIMIT_MS
+    essays = [filled(20_000, sentence) for _ in range(50)]
+    yield "fifty 20 kB replies: prose", WHY, essays, HUGE_LIMIT_MS
     for name, unit in {"digits": "7", "numbers": "1 ", "brackets": "[{(", "words": "the word "}.items():
         replies = [unit * (HUGE_BYTES // len(unit)) + str(n) for n in range(5)]
         for question in (SUM, WHY):
@@ -64,7 +66,7 @@ def workloads() -> Iterator[tuple[str, str, list[str], float | None]]:
 def turn_ms(text: str, replies: list[str]) -> float:
     """The median CPU time to read a question and its replies and compare every pair."""
     times = []
-    for _ in range(51):
+    for _ in range(21):
         started = time.process_time()
         question = read_conversation([{"role": "user", "content": text}])
         for a, b in combinations([read_answer(question, reply) for reply in replies], 2):

@@ -1,6 +1,7 @@
 """Compares two answers that have been read."""
 
 from app.agreement.answer import Answer
+from app.agreement.code import Code
 from app.agreement.model import (
     DIFFERENT,
     SAME,
@@ -14,6 +15,7 @@ from app.agreement.model import (
 )
 from app.agreement.records import Record, compare_fields
 from app.agreement.statement import Statement
+from app.agreement.text import WINDOW
 
 _LIKELY = 0.9  # for replies whose claims match, though the rest of them is not understood
 
@@ -28,9 +30,14 @@ def compare(a: Answer, b: Answer) -> Agreement:
         return DIFFERENT
     if claims is SAME and _is_accounted_for(footings, a, b):
         return SAME
-    if a.fields is not None or b.fields is not None:
+    if any(each.fields is not None or isinstance(each.reading.claim, Record) for each in (a, b)):
         return UNSURE
-    if a.outline.wording and a.outline.wording == b.outline.wording:
+    if (
+        _is_plain(a.reply)
+        and _is_plain(b.reply)
+        and a.outline.wording
+        and a.outline.wording == b.outline.wording
+    ):
         return SAME
     # Where both reach one result, a difference on the way there may not matter.
     is_same_result = claims is SAME and _is_result(a.reading.claim) and _is_result(b.reading.claim)
@@ -44,6 +51,11 @@ def _is_accounted_for(footings: set[Footing], a: Answer, b: Answer) -> bool:
     if footings != {Footing.REASONED}:
         return False
     return not (a.outline.details_differ(b.outline) or a.outline.contradicts(b.outline))
+
+
+def _is_plain(reply: str) -> bool:
+    """Whether it is short enough to be read whole, and has no code or indentation, in which spacing counts."""
+    return len(reply) <= 2 * WINDOW and not any(sign in reply for sign in ("`", "\n ", "\n\t"))
 
 
 def _is_result(claim: Claim) -> bool:
@@ -75,6 +87,8 @@ def likeness(a: Answer, b: Answer) -> float:
         paths = mine.fields | theirs.fields
         return _LIKELY * sum(mine.compare_at(path, theirs) is SAME for path in paths) / len(paths)
     verdict = _compare_claims(mine, theirs)
+    if isinstance(mine, Code) and isinstance(theirs, Code) and verdict is UNSURE:
+        return _LIKELY * len({*mine.tokens} & {*theirs.tokens}) / len({"", *mine.tokens, *theirs.tokens})
     if verdict is SAME or (verdict is DIFFERENT and not isinstance(mine, Statement)):
         return _LIKELY * (verdict is SAME)
     if a.number is not None and b.number is not None and a.outline.is_numeric:

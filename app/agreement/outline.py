@@ -1,6 +1,5 @@
 """What can be told from a reply whose answer is not understood: a plain contradiction, and a best guess."""
 
-from functools import cached_property
 from typing import NamedTuple, Self
 
 from app.agreement.model import DIFFERENT, SAME
@@ -11,6 +10,7 @@ from app.agreement.text import WINDOW, both_ends, clean, sentences
 from app.agreement.tokens import Token, fold, show, stem
 from app.agreement.units import find_unit
 from app.agreement.words import FRAMING, FREQUENCIES, NEGATIONS, NEUTRAL, POLES
+from app.chat.cache import cached_property
 
 _NEGATED = pattern(r"(?:un|non-|in|im|il|ir)(?=\w{4})")
 _HEADED_VALUE = pattern(r"(?m)^([\w ]{1,30}): *(\w[^\n.]{0,30})\.?$")
@@ -65,11 +65,9 @@ class Outline:
 
     @cached_property
     def wording(self) -> list[list[Token]] | None:
-        """All that a short reply says, without markup."""
-        if len(self._text) > 2 * WINDOW or self._question.is_verbatim or self._question.wants_output:
+        """All that it says, without markup. None where the wording itself was asked for."""
+        if self._question.is_verbatim or self._question.wants_output:
             return None
-        if "`" in self._text or "\n " in self._text or "\n\t" in self._text:
-            return None  # spacing may count
         return [[fold(show(token)) for token in tokens] for tokens in self._sentences] or None
 
     @cached_property
@@ -174,7 +172,7 @@ def _frame(tokens: list[Token]) -> tuple[tuple[str, ...], _Slots]:
         elif word in NEGATIONS:
             denials += tokens[at + 1 : at + 2] != [","]  # "No, it is not" denies once
         elif word not in NEUTRAL and word != ",":
-            prefix = None if word in POLES else _NEGATED.match(word)
+            prefix = word[0] in "uni" and word not in POLES and _NEGATED.match(word)
             root = word[prefix.end() :] if prefix else word
             scale, side = POLES.get(root, (root, 0))
             frame.append(scale)

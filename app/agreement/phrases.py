@@ -30,6 +30,8 @@ def are_distinct(one: Sequence[str], other: Sequence[str]) -> bool:
 
 def _plain(word: str) -> str:
     """In lower case and without accents."""
+    if word.isascii():
+        return word.lower()
     letters = unicodedata.normalize("NFD", word.lower())
     return unicodedata.normalize("NFC", "".join(char for char in letters if not "\u0300" <= char < "\u0370"))
 
@@ -52,7 +54,11 @@ def _are_distinct_words(a: str, b: str) -> bool:
     if a[0] > "\u2e00" and max(len(a), len(b)) > _MAX_SPACELESS_CHARS:
         return False
     a, b = sorted((a[:40], b[:40]))
-    return not (a in b or b in a) and SequenceMatcher(None, a, b).ratio() < _SPELLING_VARIANT
+    if a in b or b in a:
+        return False
+    # The letters that they share set a limit to the ratio, which is slow to work out.
+    may_be_variant = 2 * sum(letter in b for letter in a) >= _SPELLING_VARIANT * len(a + b)
+    return not may_be_variant or SequenceMatcher(None, a, b).ratio() < _SPELLING_VARIANT
 
 
 def _script(word: str) -> str:
@@ -66,6 +72,8 @@ def _form(word: str) -> list[str]:
 
 def swaps_roles(one: Sequence[str], other: Sequence[str]) -> bool:
     """Whether two words have traded places around a third, as in "Ann beat Bob" and "Bob beat Ann"."""
+    if one == other or min(len(one), len(other)) < 3:
+        return False
     common = set(one) & set(other)
     one, other = [word for word in one if word in common], [word for word in other if word in common]
     places = [place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b]

@@ -1,7 +1,6 @@
 """Reads a conversation: what it asks, what it offers, and which words a reply would merely be repeating."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from app.agreement.offers import find_labels, find_options, find_tags
@@ -11,6 +10,7 @@ from app.agreement.text import WINDOW, both_ends, clean, sentences
 from app.agreement.tokens import Token, figure_at, show, stem, tokenise
 from app.agreement.units import Unit, find_unit
 from app.agreement.words import LANGUAGES, NO, POLES, YES, word_set
+from app.chat.cache import cached_property
 from app.chat.history import Message, text_of
 
 # An agent may send megabytes. What matters stands at the start of a message or, more often, at its end, and

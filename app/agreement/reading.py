@@ -81,10 +81,11 @@ def _read_prose(question: Question, reply: str) -> Reading:
 
 
 def _gist(reply: str, reading: Reading) -> str:
-    """The part of a reply in which a difference counts. Two ways of working may lead to one result."""
+    """The part of a reply in which a difference counts. Two ways of working, or of coding, may have one result."""
     claim = reading.claim
-    is_result = isinstance(claim, Statement) and claim.is_result and reading.footing is Footing.WHOLE
-    return claim.sentence if isinstance(claim, Statement) and is_result else reply
+    if isinstance(claim, Statement) and claim.is_result and reading.footing is Footing.WHOLE:
+        return claim.sentence
+    return "\n".join(reply.split("```")[::2]) if "```" in reply else reply
 
 
 def _shorten(text: str) -> str:

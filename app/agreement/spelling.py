@@ -34,15 +34,18 @@ _REWORDINGS = {
     ">=": "≥",
 }
 _REWORDED = pattern(rf"(?<![a-z])(?:{'|'.join(_REWORDINGS)})")
+_DIGIT = pattern(r"\d")
 
 
 def respell(text: str, language: str | None) -> str:
-    text = _REWORDED.sub(lambda found: _REWORDINGS[found[0]], text)
-    if language:
+    # Each pattern is slow to find nothing, which is what it finds in most sentences.
+    if any(map(text.__contains__, _REWORDINGS)):
+        text = _REWORDED.sub(lambda found: _REWORDINGS[found[0]], text)
+    if language and alpha2digit(text, language, 0) != text:
         parts = _NOT_A_NUMBER.split(text)
         parts[::2] = [alpha2digit(part, language, 0) for part in parts[::2]]
         text = "".join(parts)
-    return _CLOCK.sub(_on_24_hours, _DATE.sub(_as_iso, text))
+    return _CLOCK.sub(_on_24_hours, _DATE.sub(_as_iso, text)) if _DIGIT.search(text) else text
 
 
 def _as_iso(date: re.Match[str]) -> str:

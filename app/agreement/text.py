@@ -13,7 +13,8 @@ _LOOK_ALIKES = {"−": "-", "–": "-", "‑": "-", "⁄": "/", "’": "'", "‘
 _CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not"}
 # Emphasis, code quotes, headings and bullets. In 2**3 and "- 5" the signs mean something, and stay.
 _MARKUP = pattern(r"(?m)`|(?<!\w)\*\*|\*\*(?!\w)|^ *(?:#{1,3}|[-*•](?= \D)) ")
-_SENTENCE_END = pattern(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][rst]\.)(?<!\.[a-z]\.) +|[\n。]\s*")
+_ABBREVIATION = pattern(r"\. (?:(?<=\b[A-Z]\. )|(?<=\b[A-Z][rst]\. )|(?<=\.[a-z]\. ))")
+_SENTENCE_ENDS = {". ": ".\n", "! ": "!\n", "? ": "?\n", "。": "\n", "\0": " "}
 _PLEASANTRY = pattern(
     r"(?i)(?:sure|certainly|(?:great|good) question|here(?: you go| it is)|(?:i )?hope (?:this|that) helps"
     r"|let me know if you (?:have|need) [a-z ]{,40})?[\W_]*"
@@ -57,7 +58,8 @@ def clean(text: str) -> str:
     if "n't" in text or "cannot" in text:
         for short, long in _CONTRACTIONS.items():
             text = text.replace(short, long)
-    return _MARKUP.sub("", text)
+    has_markup = "*" in text or "`" in text or "# " in text or "- " in text or "•" in text
+    return _MARKUP.sub("", text) if has_markup else text
 
 
 def _set_apart(match: re.Match[str]) -> str:
@@ -70,13 +72,15 @@ def both_ends(text: str, head: int, tail: int) -> str:
 
 def sentences(text: str) -> list[str]:
     """The sentences and lines of `text`, without those that are only polite or only a rule of dashes."""
-    found = [part.strip() for part in _SENTENCE_END.split(text)]
-    return [sentence for sentence in found if not _is_empty(sentence)]
-
-
-def _is_empty(sentence: str) -> bool:
+    text = _ABBREVIATION.sub(".\0", text)
+    for end, line_end in _SENTENCE_ENDS.items():
+        text = text.replace(end, line_end)
     # A cross or a warning sign alone on its line does say something.
-    return sentence.isascii() and bool(_PLEASANTRY.fullmatch(sentence))
+    return [
+        sentence
+        for line in text.split("\n")
+        if (sentence := line.strip()) and not (sentence.isascii() and _PLEASANTRY.fullmatch(sentence))
+    ]
 
 
 def plain_math(text: str) -> str:

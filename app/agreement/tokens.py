@@ -18,6 +18,7 @@ Token = str | Quantity
 
 _NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,12}|[1-9]\d{0,59}|0|(?=\.\d))(?:\.\d{1,15})?"
 _TOKEN = pattern(
+    r" *(?:(?P<plain>(?!minus|negative)[A-Za-z]++(?![^ ,]))|"  # most words, matched first for speed
     # A minus is a sign only where nothing stands before it to subtract from.
     r"(?P<sign>(?<![\w)%])(?<![\d)] )(?:-|minus |negative ))?(?P<currency>[$€£] ?-?)?"
     r"(?:(?:(?P<whole>\d{1,9}) (?:and )?)?(?P<top>\d{1,15})/(?P<bottom>[1-9]\d{0,14})"
@@ -26,13 +27,14 @@ _TOKEN = pattern(
     # A path, an address, a version, a date and "non-toxic" are each one word.
     # So is a flag or an absolute path, in which a space would change the sense.
     r"|(?P<word>(?<!\S)(?:--?[A-Za-z]|[~.]*/\w)\S*|==+|°[CF]\b|"
-    r"'(?:s|d|ll)\b|\w+(?:(?:[.@]|(?<=\w\w)-(?=\w\w)|(?<=\d)[:/-](?=\d))\w+)*|\S)"
+    r"'(?:s|d|ll)\b|\w+(?:(?:[.@]|(?<=\w\w)-(?=\w\w)|(?<=\d)[:/-](?=\d))\w+)*|\S))"
 )
 _COMMA_NUMBER = pattern(r"\d[\d.,]*\d")
 _AMBIGUOUS_NUMBER = pattern(r"[1-9]\d{0,2}[.,]\d{3}")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SYNONYMS = {"*": "×", "plus": "+", "minus": "-", "÷": "/", "times": "×", "pi": "π"}
+_RATE_OPENERS = frozenset(("per", "/", "a", "an", "each", "every"))
 _PERIODS = {1: "second", 60: "minute", 3600: "hour", 86400: "day", 604800: "week"}
 _STEMMER = Stemmer.Stemmer("english", 0)  # with no cache, which would keep callers' words
 
@@ -57,9 +59,11 @@ def tokenise(text: str, language: str | None, implied: frozenset[Unit] = frozens
         text = _COMMA_NUMBER.sub(lambda number: _with_point(number[0], language), text)
     tokens: list[Token] = []
     for match in _TOKEN.finditer(text):
-        if word := match["word"]:
-            is_possessive = word == "'" and text[: match.start()].endswith("s") and text.count("'") == 1
-            _add_word(tokens, "'s" if is_possessive else _SYNONYMS.get(word, word), implied)
+        word = match["plain"] or match["word"]
+        if word == "'" and text[match.end() - 2] == "s" and text.count("'") == 1:
+            tokens.append("'s")  # as in "James' share"
+        elif word:
+            _add_word(tokens, _SYNONYMS.get(word, word), implied)
         else:
             tokens.append(_quantity(match, implied))
     return tokens
@@ -76,10 +80,8 @@ def _with_point(number: str, language: str | None) -> str:
 def _quantity(match: re.Match[str], implied: frozenset[Unit]) -> Quantity:
     value: float
     if match["bottom"]:
-        value, decimals = (
-            int(match["whole"] or 0) + int(match["top"]) / int(match["bottom"]),
-            FRACTION_DECIMALS,
-        )
+        value = int(match["whole"] or 0) + int(match["top"]) / int(match["bottom"])
+        decimals = FRACTION_DECIMALS
     else:
         digits = match["number"].replace(",", "")
         value = int(digits) if digits.isdecimal() else float(digits)
@@ -89,12 +91,15 @@ def _quantity(match: re.Match[str], implied: frozenset[Unit]) -> Quantity:
     currency = match["currency"] or ""
     unit = find_unit(currency[:1])
     is_negative = match["sign"] or "-" in currency
-    return Quantity(-value if is_negative else value, match[0], decimals, unit, unit in implied)
+    return Quantity(-value if is_negative else value, match[0].lstrip(), decimals, unit, unit in implied)
 
 
 def _add_word(tokens: list[Token], word: str, implied: frozenset[Unit]) -> None:
     """Append a word, or join it to the number or the "per" before it."""
     last = tokens[-1] if tokens else ""
+    if isinstance(last, str) and last not in _RATE_OPENERS:
+        tokens.append(word)
+        return
     unit = find_unit(word)
     if isinstance(last, Quantity):
         if unit and last.unit in (None, unit):
@@ -102,7 +107,7 @@ def _add_word(tokens: list[Token], word: str, implied: frozenset[Unit]) -> None:
             tokens[-1] = structs.replace(last, written=written, unit=unit, is_implied=unit in implied)
             _join_parts(tokens)
             return
-    elif (last == "per" and word.isalpha()) or (unit and _opens_rate(tokens, last.lower(), unit)):
+    elif (last == "per" and word.isalpha()) or (unit and _opens_rate(tokens, last, unit)):
         period = _PERIODS.get(int(unit.size)) if unit and unit.dimension == "time" else None
         tokens[-1] = f"/{period or word}"
         return
@@ -112,7 +117,7 @@ def _add_word(tokens: list[Token], word: str, implied: frozenset[Unit]) -> None:
 def _opens_rate(tokens: list[Token], last: str, unit: Unit) -> bool:
     if last == "/":
         return True
-    if unit.dimension not in ("time", "calendar") or last not in ("a", "an", "each", "every"):
+    if unit.dimension not in ("time", "calendar"):
         return False
     # "Two tablets a week" is a rate. "Wait a week" and "two days in a week" are not.
     before = tokens[-3:-1]

@@ -17,6 +17,7 @@ from app.cli.ask import ask
 from app.cli.process import run_async
 from app.cli.serve import serve
 from app.cli.show import say
+from app.config.journal import KeepText
 from app.config.load import load_settings
 from app.config.settings import Settings
 from app.config.upstream import Upstream
@@ -37,10 +38,18 @@ def run(args: argparse.Namespace) -> int:
             f'the demo needs {", ".join(missing)}. In meshgate\'s source folder, run: pip install ".[demo]"'
         )
     # An empty file in place of config.toml. The environment still counts.
-    settings = load_settings(Path(os.devnull), port=args.port)
+    settings = _keeping_text(load_settings(Path(os.devnull), port=args.port))
     listen(settings.server.host, settings.server.port).close()  # a busy port is found before any download
     run_async(_serve_models(settings, _fetch_models(tiny=args.tiny)))
     return 0
+
+
+def _keeping_text(settings: Settings) -> Settings:
+    """The dashboard can show what was asked and answered only if the journal keeps it."""
+    if "keep_text" in settings.journal.model_fields_set:
+        return settings
+    journal = settings.journal.model_copy(update={"keep_text": KeepText.ALL})
+    return settings.model_copy(update={"journal": journal})
 
 
 def _fetch_models(*, tiny: bool) -> Sequence["Model"]:
@@ -97,4 +106,9 @@ async def _greet(settings: Settings, url: str) -> None:
     body = json.dumps({"model": "mesh", "messages": [{"role": "user", "content": _NEXT_QUESTION}]})
     header = ' -H "Authorization: Bearer $MESHGATE_API_KEY"' if key else ""
     say(f"\nAsk your own:\n  curl {url}/v1/chat/completions{header} -d {shlex.quote(body)}")
+    say('\nThese models are too small to judge, so replies that the rules cannot compare stay "unsure".')
+    if settings.journal.keep_text is KeepText.ALL:
+        say(
+            "The journal keeps what you ask, for the dashboard. MESHGATE_JOURNAL__KEEP_TEXT=never turns that off."
+        )
     say("\nServing until Ctrl-C.")

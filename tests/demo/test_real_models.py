@@ -98,6 +98,11 @@ def test_the_curl_line_that_it_prints_gets_an_answer(demo):
     assert [worker["name"] for worker in reply["mesh"]["workers"]] == [SMALL, BIG]
 
 
+def test_it_keeps_the_text_of_a_turn(demo):
+    turn = demo.ask("What is 2 + 2?", max_tokens=4).json()["mesh"]["id"]
+    assert httpx.get(f"{demo.url}/v1/mesh/turns/{turn}").json()["messages"][0]["content"] == "What is 2 + 2?"
+
+
 def test_both_know_a_fact_and_logprobs_give_the_confidence(demo):
     reply = demo.ask("What is the capital of France?", max_tokens=12, mesh={"strategy": "confidence"}).json()
     assert "Paris" in reply["choices"][0]["message"]["content"]
