@@ -12,6 +12,7 @@ import msgspec
 from starlette.types import Scope
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
+from app.api.allocator import return_free_memory
 from app.api.formats.chat import ChatExchange
 from app.chat.memory import MemoryBudget
 from app.errors import GatewayError
@@ -31,6 +32,8 @@ KEEP_ALIVE_S = 75
 MAX_HEADER_BYTES = 64 * 1024
 _MAX_PIPELINED = 64
 _SWEEP_S = 1
+# A guess, above the ebb and flow of ordinary load.
+_WORTH_RETURNING_BYTES = 32 * 2**20
 BACKED_UP = "backed_up"
 """Names the function in a request's `state` that says whether a write to its caller would have to wait."""
 
@@ -85,6 +88,9 @@ class Connections:
         stall_s = 0 if now > self._hurry_at + _SWEEP_S else _OVERDRAWN_STALL_S if overdrawn else STALL_S
         for connection in list(self.open):
             connection.keep_deadlines(now, stall_s)
+        if self.memory.peak_bytes - self.memory.used_bytes > _WORTH_RETURNING_BYTES:
+            self.memory.peak_bytes = self.memory.used_bytes
+            return_free_memory()
 
 
 class Connection(HttpToolsProtocol):

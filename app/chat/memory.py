@@ -10,6 +10,8 @@ class MemoryBudget:
     def __init__(self, limit_bytes: int) -> None:
         self.limit_bytes = limit_bytes
         self.used_bytes = 0
+        self.peak_bytes = 0
+        """The most that was used since its reader last reset it."""
 
     def share(self) -> "Share":
         return Share(self)
@@ -37,7 +39,9 @@ class Share:
 
     def force(self, size: int) -> None:
         """Count bytes that exist already, room or not, so that new work is refused in their place."""
-        self._budget.used_bytes += size - self.size
+        budget = self._budget
+        budget.used_bytes += size - self.size
+        budget.peak_bytes = max(budget.peak_bytes, budget.used_bytes)
         self.size = size
 
     def __enter__(self) -> Self:
