@@ -6,6 +6,7 @@ import contextlib
 import http.client
 import json
 import multiprocessing
+import os
 import resource
 import socket
 import time
@@ -165,6 +166,8 @@ LOADS = {
 
 def probe(url: str, pid: int, stop, most_cpu_s, most_bytes) -> None:
     """Runs in a process of its own, so that making the load does not delay it."""
+    with contextlib.suppress(PermissionError):
+        os.nice(-10)  # time that the prober waits for a core would be counted against the gateway
     gateway, connection = psutil.Process(pid), http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
     while not stop.is_set():
         before = sum(gateway.cpu_times()[:2])

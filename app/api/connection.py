@@ -2,17 +2,15 @@
 
 import asyncio
 import math
-import sys
-import weakref
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any
 
 import msgspec
 from starlette.types import Scope
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-from app.api.allocator import return_free_memory
+from app.api.flow import HeadWithBody, PacedFlow, ReadQueue
 from app.api.formats.chat import ChatExchange
 from app.chat.memory import MemoryBudget
 from app.errors import GatewayError
@@ -21,8 +19,6 @@ from app.errors import GatewayError
 HEADERS_S = 10
 # A body or a reply that does not move for this long has stalled. Half of nginx's default.
 STALL_S = 30
-# While the memory budget is overdrawn, a reply that no one reads is dropped much sooner.
-_OVERDRAWN_STALL_S = 2
 # A body moves only by this much or more, so that a byte now and then keeps nothing open.
 _PROGRESS_BYTES = 16 * 1024
 # Node's default for a whole request. The largest body needs 1 Mbit/s to arrive in this time.
@@ -31,9 +27,6 @@ BODY_S = 300
 KEEP_ALIVE_S = 75
 MAX_HEADER_BYTES = 64 * 1024
 _MAX_PIPELINED = 64
-_SWEEP_S = 1
-# A guess, above the ebb and flow of ordinary load.
-_WORTH_RETURNING_BYTES = 32 * 2**20
 BACKED_UP = "backed_up"
 """Names the function in a request's `state` that says whether a write to its caller would have to wait."""
 
@@ -49,56 +42,14 @@ class _Awaiting(Enum):
     BODY = auto()
 
 
-class Connections:
-    """All of a server's connections. One timer keeps their deadlines, so a request pays for none."""
-
-    def __init__(self, memory: MemoryBudget) -> None:
-        self.memory = memory
-        self.open: set[Connection] = set()
-        self._loop = asyncio.get_running_loop()
-        self._hurry_at = math.inf
-        self._most = self._crowded_at = _most_connections()
-        self._timer = self._loop.call_later(_SWEEP_S, self._sweep)
-
-    def add(self, connection: "Connection") -> None:
-        if len(self.open) >= self._crowded_at:
-            self._make_room()
-        self.open.add(connection)
-
-    def hurry(self, within_s: float) -> None:
-        """From then on a caller that is behind with its reply is dropped, so that it cannot delay a stop."""
-        self._hurry_at = min(self._hurry_at, self._loop.time() + within_s)
-
-    def stop(self) -> None:
-        self._timer.cancel()
-
-    def _make_room(self) -> None:
-        """Drop those that have been silent longest, several at a time, since finding them takes a sort."""
-        batch = self._most // 8 + 1
-        spare = sorted((each for each in self.open if not each.is_served), key=lambda each: each.heard_at)
-        for connection in spare[:batch]:
-            connection.transport.abort()
-            self.open.discard(connection)
-        self._crowded_at = max(self._most, len(self.open) + batch)
-
-    def _sweep(self) -> None:
-        self._timer = self._loop.call_later(_SWEEP_S, self._sweep)
-        self._crowded_at, now = self._most, self._loop.time()
-        overdrawn = self.memory.used_bytes > self.memory.limit_bytes
-        stall_s = 0 if now > self._hurry_at + _SWEEP_S else _OVERDRAWN_STALL_S if overdrawn else STALL_S
-        for connection in list(self.open):
-            connection.keep_deadlines(now, stall_s)
-        if self.memory.peak_bytes - self.memory.used_bytes > _WORTH_RETURNING_BYTES:
-            self.memory.peak_bytes = self.memory.used_bytes
-            return_free_memory()
-
-
 class Connection(HttpToolsProtocol):
-    def __init__(self, connections: Connections, **arguments: Any) -> None:
+    def __init__(
+        self, siblings: "set[Connection]", memory: MemoryBudget, reads: ReadQueue, **arguments: Any
+    ) -> None:
         super().__init__(**arguments)
-        self._all = connections
+        self._siblings, self._reads = siblings, reads
         self.heard_at = self._wrote_at = self.loop.time()
-        self._unread = connections.memory.share()
+        self._unread = memory.share()
         self._unsent_bytes = self._received_bytes = 0
         self._due_at = math.inf
         self._await(_Awaiting.HEADERS, HEADERS_S)
@@ -143,13 +94,13 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        flow = self.flow
+        flow = self.flow = PacedFlow(transport, self._reads)
         self.app_state = {BACKED_UP: lambda: flow.write_paused}
-        self._all.add(self)
+        self._siblings.add(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        self._all.open.discard(self)
+        self._siblings.discard(self)
         self._unread.force(0)
 
     def data_received(self, data: bytes) -> None:
@@ -160,6 +111,9 @@ class Connection(HttpToolsProtocol):
         super().data_received(data)
         if self._awaiting is _Awaiting.BODY and self._received_bytes >= _PROGRESS_BYTES:
             self._received_bytes, self._due_at = 0, min(now + STALL_S, self._since + BODY_S)
+            if self.cycle.response_complete:  # the rest of a refused body is dropped, but takes its turn too
+                self.flow.pause_reading()
+                self.flow.resume_reading()
         elif self._awaiting is _Awaiting.HEADERS and self._received_bytes > MAX_HEADER_BYTES:
             message = f"The headers are over the limit of {MAX_HEADER_BYTES // 1024} KiB."
             self._refuse(GatewayError(431, "request_too_large", message))
@@ -169,7 +123,7 @@ class Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._await(_Awaiting.BODY, STALL_S)
         super().on_headers_complete()
-        self.cycle.transport = _HeadWithBody(self.cycle)  # type: ignore[assignment]
+        self.cycle.transport = HeadWithBody(self.cycle)  # type: ignore[assignment]
 
     def on_message_complete(self) -> None:
         self._await(_Awaiting.NEXT_REQUEST, KEEP_ALIVE_S)
@@ -188,34 +142,3 @@ class Connection(HttpToolsProtocol):
         super().resume_writing()
         self._unread.force(0)
         self._unsent_bytes = 0
-
-
-class _HeadWithBody:
-    """Stands in for a response's transport until its first body, to send that with the head in one write.
-
-    uvicorn writes them apart, and the second system call costs a twentieth of a small turn.
-    """
-
-    def __init__(self, cycle: RequestResponseCycle) -> None:
-        self._cycle, self._transport, self._head = weakref.proxy(cycle), cycle.transport, b""
-        self.close, self.is_closing = self._transport.close, self._transport.is_closing
-
-    def write(self, data: bytes) -> None:
-        if self._head:
-            self._cycle.transport = self._transport
-            self._transport.write(self._head + data)
-        elif self._cycle.response_started:
-            self._head = data
-        else:
-            self._transport.write(data)  # 100 Continue
-
-
-def _most_connections() -> int:
-    """Half of the file descriptors, since each turn needs at least one more for a worker."""
-    most = 2**15  # idle, they take about 200 MB
-    if sys.platform == "win32":
-        return most
-    import resource
-
-    soft, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    return min(most, soft // 2) if soft > 0 else most

@@ -4,11 +4,11 @@ import asyncio
 import socket
 import sys
 from collections.abc import Callable
-from functools import partial
 
 import uvicorn
 
-from app.api.connection import KEEP_ALIVE_S, Connection, Connections
+from app.api.connection import KEEP_ALIVE_S
+from app.api.connections import Connections
 from app.api.factory import create_app
 from app.config.values import ConfigError
 from app.engine.gateway import Gateway
@@ -26,7 +26,7 @@ class Server(uvicorn.Server):
         self._connections = Connections(gateway.memory)
         config = uvicorn.Config(
             create_app(gateway),
-            http=partial(Connection, self._connections),  # type: ignore[arg-type]
+            http=self._connections.accept,  # type: ignore[arg-type]
             lifespan="off",
             ws="none",
             log_config=None,

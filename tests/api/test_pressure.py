@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from app.api import connection
+from app.api import connection, connections
 from app.chat.request import Request
 from tests.support.gateway import CHAT, QUESTION, eventually, on_socket, settings_for
 from tests.support.scripts import chunk, ending, hangs, says, streams
@@ -29,8 +29,9 @@ def post(missing=0, **fields):
 @pytest.fixture
 async def served(stack, monkeypatch):
     """A gateway on a socket, whose deadlines are fractions of a second."""
-    for name, seconds in {"_SWEEP_S": 0.02, "HEADERS_S": 0.2, "STALL_S": 0.4}.items():
-        monkeypatch.setattr(connection, name, seconds)
+    monkeypatch.setattr(connections, "_SWEEP_S", 0.02)
+    monkeypatch.setattr(connection, "HEADERS_S", 0.2)
+    monkeypatch.setattr(connection, "STALL_S", 0.4)
 
     async def served(script, **sections):
         upstream = await stack.enter_async_context(Upstream({"big": script}).listening())
@@ -80,7 +81,7 @@ async def test_a_turn_may_take_longer_than_the_deadlines_of_its_request(served):
 
 
 async def test_silent_sockets_make_way_and_a_turn_in_flight_does_not(served, monkeypatch):
-    monkeypatch.setattr(connection, "_most_connections", lambda: 8)
+    monkeypatch.setattr(connections, "_most_connections", lambda: 8)
     monkeypatch.setattr(connection, "HEADERS_S", 100)
     connect, client, gateway = await served(hangs())
     await connect(post())
@@ -92,7 +93,6 @@ async def test_silent_sockets_make_way_and_a_turn_in_flight_does_not(served, mon
 
 
 async def test_a_caller_that_stops_reading_frees_its_worker_and_ends_as_499(served, monkeypatch):
-    monkeypatch.setattr(connection, "STALL_S", 100)
     asked = []
     connect, client, gateway = await served(
         lambda body: asked.append(body) or FLOOD, workers={"big": {"max_concurrency": 1}}
@@ -101,7 +101,7 @@ async def test_a_caller_that_stops_reading_frees_its_worker_and_ends_as_499(serv
     await connect(post(stream=True))
     await eventually(lambda: asked and not worker.in_flight)
     assert gateway.runs and worker.is_up
-    monkeypatch.setattr(connection, "STALL_S", 0.1)
+    monkeypatch.setattr(connections, "UNREAD_S", 0.1)
     await eventually(lambda: not gateway.runs and gateway.memory.used_bytes == 0)
     assert 'status="499"} 1.0' in (await client.get("/metrics")).text
 
@@ -132,6 +132,15 @@ async def test_a_body_that_waits_for_100_continue_is_asked_for(served):
     assert await reader.readuntil(b"\r\n\r\n") == b"HTTP/1.1 100 Continue\r\n\r\n"
     writer.write(body)
     assert await reader.readline() == b"HTTP/1.1 200 OK\r\n"
+
+
+async def test_many_large_bodies_at_once_each_get_an_answer_or_a_429(served, monkeypatch):
+    monkeypatch.setattr(connection, "STALL_S", 100)
+    monkeypatch.setattr(connection, "HEADERS_S", 100)
+    _, client, _ = await served(says("4"), server={"max_memory_mb": 12})
+    body = json.dumps({"model": "big", "messages": LONG})
+    answers = await asyncio.gather(*(client.post(CHAT, content=body) for _ in range(20)))
+    assert {answer.status_code for answer in answers} == {200, 429}
 
 
 async def test_past_the_memory_budget_large_requests_get_a_429_and_small_ones_go_on(start):
