@@ -10,6 +10,7 @@ from typing import Any
 
 import structlog
 
+from app.api.allocator import use_one_heap
 from app.api.server import Server, listen, url_of
 from app.cli.process import run_async, settings_for
 from app.cli.show import say, show_pool
@@ -40,6 +41,7 @@ async def serve(
     `greet` runs beside the server once it listens, and is given its URL. `reread` gives the settings to
     take on SIGHUP; without it that signal ends the process, as it does when a terminal closes.
     """
+    use_one_heap()
     configure_logs()
     hung_up = asyncio.Event()
     if reread and sys.platform != "win32":
