@@ -50,7 +50,7 @@ async def crosses(source, target):
     """The id of a new turn at `source`, once its event has reached `target`."""
     events = await target.subscribe(ALICE)
     turn_id = (await source.ask()).mesh["id"]
-    while (await next_event(events))["id"] != turn_id:
+    while (await next_event(events)).get("id") != turn_id:  # a notice of missed results has none
         pass
     return turn_id
 
