@@ -9,7 +9,7 @@ from app.engine.mesh import Mesh
 from app.engine.source import Sources
 from app.pool.tiers import judges_among
 from app.pool.track import TrackRecord
-from app.upstream.facts import facts_for, only_embeds
+from app.upstream.facts import facts_for, listed_name, only_embeds
 from app.upstream.worker import Worker, worker_id
 
 # More models than this at one base URL is a catalogue, and asking them all would be a costly surprise.
@@ -39,12 +39,26 @@ class Roster:
         budgets = budget_mistakes(self.settings.keys, unpriced)
         if not self.whole:
             return self.problems + budgets
-        return budgets + [
+        workers = [
             f"unknown {role} {missing!r} in {name!r}{nearest(missing, self.workers)}"
             for name, mesh in self.settings.all_meshes.items()
             for role, named in (("worker", mesh.workers or ()), ("judge", {mesh.judge} - {*_NOT_A_NAME}))
             for missing in named
             if missing not in self.workers
+        ]
+        return workers + self._unknown_models_of_keys() + budgets
+
+    def _unknown_models_of_keys(self) -> list[str]:
+        """A key may also name a model that is no worker, such as one for embeddings."""
+        known = {
+            *self.meshes,
+            *(name for each in self.settings.upstreams for name in (each.name, each.model)),
+        }
+        return [
+            f"unknown model {name!r} in the key {key.name!r}{nearest(name, self.meshes)}"
+            for key in self.settings.keys
+            for name in key.models or ()
+            if name not in known and not any(listed_name(s.models or {}, name) for s in self.sources.values())
         ]
 
     def _enlist(self, known: dict[str, Worker]) -> None:
