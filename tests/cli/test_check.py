@@ -117,6 +117,11 @@ async def test_ask_shows_a_degraded_turn_and_its_cost(shown):
     assert "Degraded" in output and "needs review" in output and "cost $0.00002," in output
 
 
+async def test_ask_shows_who_differs(shown):
+    output = await shown({"big": says("Canberra", 1), "s1": says("Sydney")})
+    assert "agrees" in output and "differs" in output and "dissent 1.00" in output
+
+
 async def test_ask_shows_unsure_as_unsure(shown):
     replies = {
         "s1": says("Go for a walk, and think it over."),

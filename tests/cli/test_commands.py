@@ -48,7 +48,7 @@ async def test_serve_with_one_url_prints_the_pool_answers_ask_and_logs_json(upst
         status, output = await meshgate("ask", QUESTION[0]["content"], "--url", url)
         assert json.loads(await process.stderr.readline())["winner"] == "qwen3-32b"
         assert status == 0 and output.startswith("Canberra [bold][2J\n")
-        assert "differs" in output and "Sydney" in output and "dissent 1.00" in output
+        assert "Sydney" in output and "needs review" in output
         status, output = await meshgate("serve", "--upstream", upstream.url, "--port", url.rpartition(":")[2])
         assert status == 2 and "cannot listen" in output
     status, output = await meshgate("ask", "Anyone?", "--url", url)
