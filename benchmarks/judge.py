@@ -67,7 +67,7 @@ def main() -> None:
     with_judge = by_rules.copy()
     with (
         httpx.Client(base_url=args.url or "", headers=headers, timeout=300) as client,
-        shelve.open(args.cache) if args.cache else nullcontext({}) as cache,
+        shelve.open(args.cache) if args.cache else nullcontext(dict[str, str]()) as cache,
     ):
         for line in filter(str.strip, args.pairs.read_text(encoding="utf-8-sig").split("\n")):
             pair = json.loads(line)

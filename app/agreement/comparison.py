@@ -54,7 +54,7 @@ def _is_accounted_for(footings: set[Footing], a: Answer, b: Answer) -> bool:
 
 
 def _is_plain(reply: str) -> bool:
-    """Whether it is short enough to be read whole, and has no code or indentation, in which spacing counts."""
+    """Whether it is short enough to be read whole, and has no code or indentation, where spacing counts."""
     return len(reply) <= 2 * WINDOW and not any(sign in reply for sign in ("`", "\n ", "\n\t"))
 
 

@@ -14,6 +14,7 @@ _ANSWER_VALUE = pattern(
     r'"((?:final_)?answer)"\s*:\s*(?:"(.{0,1000}?)"|([^\n"].{0,1000}?))'
     r'(?=\s*(?:,\s*"\w+"\s*:|\}[\s`]*$|\}\n|,?[\s`]*$))'
 )
+_LAST_COMMA = pattern(r",(?=\s{0,40}[}\]]\s*$)")
 _KEY = pattern(r'(?m)(?:^|[{,])\s{0,20}"(\w{1,40})"\s*:')
 _MAX_DEPTH = 32
 
@@ -34,17 +35,28 @@ def find_document(reply: str) -> Document | None:
         return _salvaged(reply)
     source = reply[start:].partition("\n```")[0]
     end = source.rfind("}" if source[0] == "{" else "]") + 1
-    try:
-        data = msgspec.json.decode(source[:end])
-    except (ValueError, RecursionError):
+    source = source[:end]
+    data = written = _decoded(source)
+    if data is None:
+        # Python's quotes and a last comma are the commonest slips.
+        data = _decoded(_LAST_COMMA.sub("", source if '"' in source else source.replace("'", '"')))
+    if data is None:
         return _salvaged(reply)
     before, after = reply[:start].rstrip().removesuffix("json").rstrip("` "), reply[start + end :]
-    return Document(data, before, after.replace("```", "")) if _is_shallow(data, source) else None
+    document = Document(data, before, after.replace("```", ""), is_valid=written is not None)
+    return document if _is_shallow(data, source) else None
+
+
+def _decoded(source: str) -> Any:
+    try:
+        return msgspec.json.decode(source)
+    except (ValueError, RecursionError):
+        return None
 
 
 def is_broken_json(reply: str) -> bool:
     """For a reply in which no document was found."""
-    return "```json" in reply or (reply.startswith("{") and '":' in reply[:WINDOW])
+    return "```json" in reply or (reply.startswith("{") and ":" in reply[:WINDOW])
 
 
 def _start(reply: str) -> int | None:
@@ -70,9 +82,8 @@ def _salvaged(reply: str) -> Document | None:
     found = _ANSWER_VALUE.match(reply, max(0, reply.rfind('"answer"'), reply.rfind('"final_answer"')))
     if not found:
         return None
-    try:
-        value = msgspec.json.decode(found[3] or f'"{found[2]}"')
-    except (ValueError, RecursionError):
+    value = _decoded(found[3] or f'"{found[2]}"')
+    if value is None:
         value = found[3] or found[2].replace("\\\\", "\\")
     # The other fields cannot be read, so each gets a value that no other reply has.
     data = dict.fromkeys(_KEY.findall(reply), reply) | {found[1]: value}

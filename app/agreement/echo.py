@@ -66,11 +66,13 @@ def _is_symbol(word: str) -> bool:
 def _clings(tokens: list[Token], at: int, is_new: list[bool], neutral: list[bool]) -> bool:
     """Whether a word that would be set aside is part of the new phrase beside it."""
     token, after = tokens[at], at + 1 < len(tokens) and is_new[at + 1]
+    before = at > 0 and is_new[at - 1]
+    if token in ("'s", "of"):  # "Tom's boss" and "the boss of Tom" are not Tom
+        return before if token == "'s" else after and isinstance(tokens[at + 1], str)
     if neutral[at] or isinstance(token, Quantity):
         return False
     if token in JOINERS:
-        before = at > 0 and is_new[at - 1]
-        return at > 0 and (before or (after and not neutral[at - 1]))
+        return before or (at > 0 and after and not neutral[at - 1])
     # "West Virginia", even if the question has the word "west".
     modifies = after and isinstance(tokens[at + 1], str) and fold(token) not in FRAMING
     is_sentence = len(tokens) > 3 or not COPULAS.isdisjoint(tokens)
@@ -90,16 +92,17 @@ def _repeated_numbers(question: Question, tokens: list[Token]) -> set[int]:
 def _without_subject(question: Question, tokens: list[Token]) -> list[Token]:
     """Of "12 + 30 = 42", "42", if the question has "12 + 30". Of "x = 5", "5"."""
     link = next((at for at, token in enumerate(tokens[:-1]) if token in ("=", "is", "equals")), 0)
-    subject = [show(token).lower() for token in tokens[:link]]
-    is_variable = link == 1 and tokens[1] == "=" and len(subject[0]) == 1 and "=" not in tokens[2:]
-    is_copied = any(isinstance(token, Quantity) for token in tokens[:link]) and (
-        f" {' '.join(subject)} " in question.spaced_ask and "or" not in question.ask_words
-    )
-    return tokens[link + 1 :] if is_copied or (is_variable and question.variables <= {subject[0]}) else tokens
+    subject = " ".join(map(show, tokens[:link])).lower()
+    if subject.startswith("the sum of "):
+        subject = subject.removeprefix("the sum of ").replace(" and ", " + ")
+    is_variable = len(subject) == 1 and subject.isalpha() and tokens[1] == "=" and "=" not in tokens[2:]
+    has_number = any(isinstance(token, Quantity) for token in tokens[:link])
+    is_copied = has_number and f" {subject} " in question.spaced_ask and "or" not in question.ask_words
+    return tokens[link + 1 :] if is_copied or (is_variable and question.variables <= {subject}) else tokens
 
 
 def _without_arithmetic(tokens: list[Token]) -> list[Token]:
     """Of "she has 9 × 2 = 18 eggs", "she has 18 eggs"."""
     shapes = "".join("n" if isinstance(token, Quantity) else _SHAPES.get(token, "w") for token in tokens)
     worked = {at for found in _ARITHMETIC.finditer(shapes) for at in range(*found.span())}
-    return [token for at, token in enumerate(tokens) if at not in worked]
+    return [token for at, token in enumerate(tokens) if at not in worked] or tokens

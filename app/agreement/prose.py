@@ -19,7 +19,7 @@ _REFUSAL = pattern(
     r"i(?: do not (?:know|have (?:enough |any )?(?:information|access))|(?:'m| am) not (?:sure|certain)"
     r"|(?: can not| could not|(?:'m| am) unable to) (?:help|assist|answer|provide|find))"
 )
-_SECOND_THOUGHT = pattern(r"\b(?:but|However)\b")
+_SECOND_THOUGHT = pattern(r"\b(?:but|However)\b,? (?:I (?:think|believe|guess) |maybe |probably )?")
 _LOOP_CHARS, _LOOP_REPEATS = 60, 4  # about a line, more often than a refrain; a guess
 _ASIDE = pattern(r", (?=which |located |not \w+\.?$)")
 _PRONOUNS = word_set("it its he his she her they their this")
@@ -34,6 +34,9 @@ def read_prose(question: Question, text: str, mark: Mark | None) -> Reading:
     """`text` is clean, and `mark` is what it marks as its answer."""
     if not mark and _evades(question, text):
         return Reading(NoAnswer(text))
+    if not mark and is_hedged(text) and (guess := _SECOND_THOUGHT.search(text, 0, WINDOW)):
+        rest = sentences(text[guess.end() : WINDOW])
+        return _read_opening(question, rest).at_best(Footing.GUESSED) if rest else UNREAD
     parts = sentences(both_ends(text, WINDOW, WINDOW))
     if len(parts) > 1 and words_of(parts[0]) <= HEADINGS and parts[0].isascii():
         parts = parts[1:]

@@ -22,12 +22,15 @@ def commits(question: Question, reply: str, reading: Reading) -> bool:
     if reading is UNREAD:
         return bool(reply) and not question.vote_on and not is_broken_json(reply)
     if reading.footing is Footing.GUESSED and is_hedged(clean(reply[:WINDOW])):
-        return False
+        claim = reading.claim  # after "I'm not sure, but", only a name or a number is an answer
+        return isinstance(claim, Statement) and (claim.is_name or claim.quantity is not None)
     return not isinstance(reading.claim, NoAnswer) and reading.claim.short != "___"  # a template left blank
 
 
 def is_doubtful(question: Question, reply: str, reading: Reading, number: Quantity | None) -> bool:
     if len(reply) < _BARE_CHARS and "step by step" in question.instructions.replace("-", " "):
+        return True
+    if reply[:1] in "IASU" and is_hedged(clean(reply[:_LONG_FORM_BYTES])):
         return True
     if question.options:
         return reading.footing is Footing.GUESSED
@@ -36,7 +39,7 @@ def is_doubtful(question: Question, reply: str, reading: Reading, number: Quanti
     claim = reading.claim
     if isinstance(claim, Statement) and claim.is_result and question.numbers and len(claim.words) > 2:
         return not any(map(str.isdigit, claim.sentence))  # words, where a sum was asked for
-    return reply[:1] in "IASU" and is_hedged(clean(reply[:_LONG_FORM_BYTES]))
+    return False
 
 
 def _is_impossible_count(question: Question, number: Quantity) -> bool:

@@ -36,6 +36,8 @@ class Quantity(Struct, frozen=True):
             # 120/80 and 150/100 are two blood pressures.
             are_fractions = self.decimals == other.decimals == FRACTION_DECIMALS
             return UNSURE if are_fractions and _terms(self) != _terms(other) else SAME
+        if any(_terms(a)[:1] == [b.written] for a, b in ((self, other), (other, self)) if "/" in a.written):
+            return UNSURE  # 4/5 may be a rating of 4
         rough, exact = (self, other) if self.decimals < other.decimals else (other, self)
         if 0 < rough.decimals < exact.decimals and abs(exact.value - rough.value) < 10**-rough.decimals:
             # 0.33 is 1/3 rounded, but 3.1 may or may not stand for 3.11.

@@ -2,7 +2,7 @@
 
 from app.agreement.amounts import number_of, numeric_path, unit_of
 from app.agreement.answer import Answer
-from app.agreement.code import read_code, read_output
+from app.agreement.code import Code, read_code, read_output
 from app.agreement.documents import find_document, is_broken_json, with_fields
 from app.agreement.fields import confidence_of, read_fields
 from app.agreement.marks import find_mark
@@ -33,10 +33,12 @@ def read_answer(question: Question, reply: str) -> Answer:
     reading = read_document(question, document, fields) if document else _read_text(question, reply)
     claim = reading.claim
     number = number_of(claim, fields)
-    is_vague = reading.footing is Footing.GUESSED and not number and not isinstance(claim, Choice)
+    # "Yes, but only if it is dry" must not be shown as "yes".
+    is_partial = reading.footing >= Footing.QUALIFIED and not isinstance(claim, Code)
+    is_shown_whole = reading is UNREAD or (is_partial and not (number or document or question.options))
     found = commits(question, reply, reading)
     return Answer(
-        short=_shorten(reply if is_vague else claim.short),
+        short=_shorten(reply if is_shown_whole else claim.short),
         reply=reply,
         reading=reading,
         outline=Outline(question, claim.short if document else _gist(reply, reading)),
@@ -54,12 +56,12 @@ def read_answer(question: Question, reply: str) -> Answer:
 
 
 def _read_text(question: Question, reply: str) -> Reading:
+    if question.wants_output and "\n" not in reply and (" " not in reply or reply[0] in "[{('\""):
+        return Reading(read_output(reply.strip("`")))
     if is_broken_json(reply):
         mark = find_mark(question, reply, clean(reply[-_MARKED_CHARS:]))
         reading = read_marked(question, mark._replace(text=mark.text.strip('"'))) if mark else UNREAD
         return UNREAD if reading is UNREAD else reading.at_best(Footing.GUESSED)
-    if question.wants_output and "\n" not in reply and (" " not in reply or reply[0] in "[{('\""):
-        return Reading(read_output(reply.strip("`")))
     if "`" not in reply or question.options or question.wants_output or "</answer>" in reply:
         return _read_prose(question, reply)
     # A verdict on some code may quote it, and inside a program "answer: 0" states nothing.
@@ -81,7 +83,7 @@ def _read_prose(question: Question, reply: str) -> Reading:
 
 
 def _gist(reply: str, reading: Reading) -> str:
-    """The part of a reply in which a difference counts. Two ways of working, or of coding, may have one result."""
+    """The part of a reply in which a difference counts. Other working, or other code, may give one result."""
     claim = reading.claim
     if isinstance(claim, Statement) and claim.is_result and reading.footing is Footing.WHOLE:
         return claim.sentence

@@ -18,7 +18,7 @@ _CONDITIONS = word_set(
 _LIMITS = _CONDITIONS | word_set("""
     but however although though yet only just instead otherwise rather also too another other or either
     maybe perhaps depends sometimes when whenever while after before once twice long half must should need
-    avoid stop wait can may might could still fine
+    avoid stop wait can may might could still fine with plus tomorrow later next soon
 """)
 
 

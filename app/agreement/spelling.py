@@ -5,6 +5,7 @@ import re
 from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
 from app.agreement.patterns import pattern
+from app.agreement.words import LANGUAGES
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = (
@@ -34,6 +35,7 @@ _REWORDINGS = {
     ">=": "≥",
 }
 _REWORDED = pattern(rf"(?<![a-z])(?:{'|'.join(_REWORDINGS)})")
+_MAX_FALSE_FRIEND_CHARS = 7  # "once", "seize" and "elf" are numbers in other languages
 _DIGIT = pattern(r"\d")
 
 
@@ -45,6 +47,9 @@ def respell(text: str, language: str | None) -> str:
         parts = _NOT_A_NUMBER.split(text)
         parts[::2] = [alpha2digit(part, language, 0) for part in parts[::2]]
         text = "".join(parts)
+    elif language == "en" and len(text) > _MAX_FALSE_FRIEND_CHARS and " " not in text:
+        # Some models slip into another language.
+        text = next(filter(str.isdigit, (alpha2digit(text, other, 0) for other in LANGUAGES)), text)
     return _CLOCK.sub(_on_24_hours, _DATE.sub(_as_iso, text)) if _DIGIT.search(text) else text
 
 
@@ -54,6 +59,6 @@ def _as_iso(date: re.Match[str]) -> str:
 
 
 def _on_24_hours(time: re.Match[str]) -> str:
-    # The last letter keeps it apart from a "3:45" that gives no half of the day.
+    # The leading zero keeps it apart from a "3:45" that gives no half of the day.
     hour = int(time[1]) % 12 + (12 if time[3] in "pP" else 0)
-    return f"{hour}:{time[2] or '00'}{'h' if hour <= 12 else ''}"
+    return f"{hour:02}:{time[2] or '00'}"

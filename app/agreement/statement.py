@@ -19,6 +19,7 @@ from app.agreement.words import (
     NEUTRAL,
     NO,
     POLES,
+    TENSES,
     YES,
     word_set,
 )
@@ -36,6 +37,7 @@ class Statement(Claim, frozen=True):
     sentence: str = ""
     context: frozenset[str] = frozenset()  # the framing and repeated words that were set aside
     order: tuple[str, ...] = ()  # both of those, in order, to tell who did what to whom
+    tenses: frozenset[int] = frozenset()  # "it was fixed" is not "it will be fixed"
     may_be_terse: bool = False  # it is the answer however much of the question is repeated around it
     is_name: bool = False  # a name or a bare term, so that another one is another answer
     is_result: bool = False  # marked as the answer, or the end of a sum
@@ -85,6 +87,7 @@ class Statement(Claim, frozen=True):
         # Replies that repeat different parts of the question may be answering with those parts.
         is_nested = self.context <= other.context or other.context <= self.context
         fits = is_nested if self.may_be_terse and other.may_be_terse else self.context == other.context
+        fits = fits and (self.tenses == other.tenses or not (self.tenses and other.tenses))
         is_same = UNSURE not in verdicts and fits and not swaps_roles(self.order, other.order)
         return SAME if is_same else UNSURE
 
@@ -110,19 +113,29 @@ def read_statement(question: Question, sentence: str, *, is_result: bool = False
     capitals = [isinstance(token, Quantity) or not token.islower() for token in said]
     is_asked_for = is_bare or (question.wants_name and not offers_several)
     is_name = (len(said) == 1 or all(capitals)) and is_asked_for and _is_term(question, said)
-    shown = " ".join(map(show, said)).replace(" ,", ",")
     return Statement(
-        short=sentence if len(said) == len(tokens) > 1 else shown,
+        short=_short_form(sentence, said, is_name),
         said=tuple(token if isinstance(token, Quantity) else fold(token) for token in said),
         sentence=sentence,
         context=frozenset(map(stem, aside)),
         order=tuple(stem(token) for token in tokens if isinstance(token, str) and fold(token) not in NEUTRAL),
+        tenses=frozenset(TENSES[token] for token in tokens if token in TENSES and not (is_sum and is_result)),
         may_be_terse=(question.wants_name or any(capitals)) and not offers_several,
         is_name=is_name,
         is_result=is_result,
         is_ordered=question.is_ordered,
         is_author=is_name and all(capitals) and len(said) < 4 and question.wants_author,
     )
+
+
+def _short_form(sentence: str, said: list[Token], is_name: bool) -> str:
+    """A lone number or name, else the whole sentence, which users would misread with words left out."""
+    shown = " ".join(map(show, said))
+    if len(said) == 1 and isinstance(said[0], Quantity):
+        return shown
+    _, found, after = sentence.partition(shown)
+    is_whole_name = is_name and found and not after[:2].isupper()  # not "Richmond, West" of "West Virginia"
+    return shown if is_whole_name else sentence
 
 
 def _without_frame(question: Question, sentence: str) -> str:

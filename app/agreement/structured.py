@@ -26,8 +26,9 @@ def read_document(question: Question, document: Document, fields: dict[str, Fiel
     name, *other_names = {path.partition(".")[0] for path in fields} if fields else [""]
     if fields and not other_names and _is_plain_answer(question, fields, name):
         reading = _read_value(question, document.data[name])
-    elif question.wants_output and not fields:
-        reading = _read_value(question, document.data)
+    elif question.wants_output:
+        values = {path: field.value for path, field in fields.items()} if fields else document.data
+        reading = _read_value(question, values)
     else:
         reading = read_record(fields or {"": Field(document.data)})
     if question.schema or question.vote_on or not (document.before or document.after):

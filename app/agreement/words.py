@@ -31,6 +31,13 @@ HEADINGS = word_set("""
     answer final result verdict decision conclusion recommendation category label classification class
     sentiment rating my assessment
 """)
+TENSES = {
+    word: tense
+    for tense, words in enumerate(
+        ("is are 's do does", "was were did had been", "will 'll", "would 'd", "be")
+    )
+    for word in words.split()
+}
 JOINERS = word_set("and or ,")
 NEGATIONS = word_set("""
     not no never neither nor none without nunca pas jamais nicht kein keine keinen nie non não niet geen

@@ -4,7 +4,7 @@ from app.agreement.model import Choice, Footing, Reading
 from app.agreement.question import Question
 from app.agreement.remarks import footing_after, verdict_and_reasons, words_of
 from app.agreement.tokens import stem
-from app.agreement.words import FOREIGN_NO, FOREIGN_YES, NEGATIONS, NEUTRAL, NO, YES, word_set
+from app.agreement.words import FOREIGN_NO, FOREIGN_YES, NEGATIONS, NEUTRAL, NO, TENSES, YES, word_set
 
 _AMONG = ("yes", "no")
 _GRAMMAR = NEUTRAL | word_set("not i you we to")
@@ -28,6 +28,8 @@ def read_yes_or_no(question: Question, parts: list[str]) -> Reading | None:
         Reading(choice, footing_after(question, remark, allows_denial=not is_yes)),
         words_of(remark),
     )
+    if words and TENSES.keys().isdisjoint(words) and "it" not in words:
+        reading = reading.at_best(Footing.QUALIFIED)  # "Yes, the next day" gives no reason, but a limit
     if "but" in words or (is_yes and not NEGATIONS.isdisjoint(words)):
         return reading.at_best(Footing.GUESSED)  # "No, but it is fine later." "Yes, that is odd. Do not pay."
     return (
@@ -40,6 +42,9 @@ def _restated(question: Question, sentence: str) -> bool | None:
     words = sentence.lower().rstrip(".!").replace("-", " ").split()
     if not NEGATIONS.isdisjoint(question.ask_words) or question.language != "en" or words.count("not") > 1:
         return None
+    said_in, asked_in = ({TENSES.get(word) for word in side} for side in (words, question.ask_words))
+    if not said_in <= asked_in | {None} or sentence.lower().startswith(question.ask.lower()[:-1]):
+        return None  # it is in another tense, or asks the question back
     said, asked = (
         [stem(word) for word in side if word not in _GRAMMAR] for side in (words, question.ask_words)
     )

@@ -108,7 +108,5 @@ async def _greet(settings: Settings, url: str) -> None:
     say(f"\nAsk your own:\n  curl {url}/v1/chat/completions{header} -d {shlex.quote(body)}")
     say('\nThese models are too small to judge, so replies that the rules cannot compare stay "unsure".')
     if settings.journal.keep_text is KeepText.ALL:
-        say(
-            "The journal keeps what you ask, for the dashboard. MESHGATE_JOURNAL__KEEP_TEXT=never turns that off."
-        )
+        say("The journal keeps what you ask. MESHGATE_JOURNAL__KEEP_TEXT=never turns that off.")
     say("\nServing until Ctrl-C.")

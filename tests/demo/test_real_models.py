@@ -63,10 +63,14 @@ def running_demo(folder):
     """It runs where a config and another `app` package lie, and must heed neither."""
     (folder / "config.toml").write_text("this is not TOML")
     (folder / "app.py").write_text("raise SystemExit('the wrong app')")
+    variables = {
+        "PYTHONPATH": str(Path(app.__file__).parents[1]),
+        "MESHGATE_JOURNAL__URL": f"sqlite:///{folder / 'journal.db'}",
+    }
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "app", "demo", "--tiny", "--port", "0"],
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(Path(app.__file__).parents[1])},
+        env=os.environ | variables,
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,
