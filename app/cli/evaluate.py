@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
             wrong += mistakes.rows(score.set, kind, turns) if args.wrong else ()
     if args.wrong:
         write_table(args.wrong, mistakes.COLUMNS, wrong)
-        print(f"The {len(wrong)} questions that the mesh got wrong are in {args.wrong}", file=sys.stderr)
+        print(f"What the mesh got wrong is in {args.wrong}", file=sys.stderr)
     if args.json:
         print(msgspec.json.format(msgspec.json.encode(summarise(pools))).decode())
     else:

@@ -17,6 +17,7 @@ from app.decision.steps import Decision, Ship
 from app.decision.strategies import strategy_of
 from app.decision.turn import Turn
 from app.pool.tiers import Member, Tier
+from app.pool.track import MIN_VOTERS
 from app.pool.trust import Ballot
 
 
@@ -144,14 +145,18 @@ def backed_voters(turn: Turn) -> dict[str, int]:
     cannot tell the best two of three workers apart, and the worse one is the likelier to loop.
     """
     tally = turn.tally
+    if len(tally.voters) < MIN_VOTERS:
+        return {}
     firsts = [voter for voter in tally.voters if voter.attempt.purpose is Purpose.ANSWER]
 
-    def backs(other: Voter, voter: Voter) -> bool:
+    def likely_backs(other: Voter, voter: Voter) -> bool:
         make_no_call = turn.traits.offers_tools and not (voter.reply.calls or other.reply.calls)
-        return make_no_call or other in tally.backers(voter) or tally.likely_agree(voter, other)
+        return make_no_call or tally.likely_agree(voter, other)
 
     def credit(voter: Voter) -> int:
-        is_backed = any(other is not voter and backs(other, voter) for other in firsts)
+        is_backed = any(other.worker is not voter.worker for other in tally.backers(voter)) or any(
+            other is not voter and likely_backs(other, voter) for other in firsts
+        )
         return is_backed - voter.vote.is_weak
 
     return {voter.worker.name: credit(voter) for voter in firsts}

@@ -25,6 +25,14 @@ Group = tuple[_Text, ...]
 """Texts that all give one answer."""
 
 
+@dataclass(slots=True)
+class _Grouping:
+    by_rules: list[Group]
+    group_of: dict[Hashable, Group]
+    """By a vote's key, with the judge's verdicts taken in."""
+    backers: dict[Group, list[Voter]]
+
+
 class Tally:
     def __init__(self) -> None:
         self.voters: list[Voter] = []
@@ -34,9 +42,7 @@ class Tally:
         self._guesses: dict[frozenset[Hashable], bool] = {}
         self._texts: dict[Hashable, _Text] = {}
         self._rules: Relations[_Text] = Relations(_by_rules)
-        self._by_rules: list[Group] = []
-        self._group_of: dict[Hashable, Group] = {}
-        self._backers: dict[Group, list[Voter]] = {}
+        self._grouping: _Grouping | None = None
 
     def add(self, voter: Voter) -> None:
         if (text := self._texts.get(voter.vote.key)) is None:
@@ -44,19 +50,25 @@ class Tally:
             self._rules.add(text)
         text.voters.append(voter)
         self.voters.append(voter)
-        self._regroup()
+        self._grouping = None
 
     def add_verdict(self, pair: tuple[Vote, Vote], verdict: Agreement) -> None:
         self.verdicts[keys_of(pair)] = verdict
-        self._regroup()
+        self._grouping = None
 
-    def _regroup(self) -> None:
-        groups = self._by_rules = list(map(tuple, self._rules.groups(lambda text: len(text.voters))))
+    def _regroup(self) -> _Grouping:
+        """Done when the groups are next read, since several replies can arrive between two decisions."""
+        groups = by_rules = list(map(tuple, self._rules.groups(lambda text: len(text.voters))))
         if self.verdicts:
             joined = self._judged(groups).groups(lambda group: len(_voters(group)))
             groups = [sum(parts, ()) for parts in joined]
-        self._group_of = {text.vote.key: group for group in groups for text in group}
-        self._backers = {group: _voters(group) for group in groups}
+        group_of = {text.vote.key: group for group in groups for text in group}
+        self._grouping = _Grouping(by_rules, group_of, {group: _voters(group) for group in groups})
+        return self._grouping
+
+    @property
+    def _by_rules(self) -> list[Group]:
+        return (self._grouping or self._regroup()).by_rules
 
     def _judged(self, groups: list[Group]) -> Relations[Group]:
         judged = Relations(self._between, groups)
@@ -73,6 +85,8 @@ class Tally:
         """Different if any two of their texts are. The same only if the judge said so."""
         if any(not self._rules.different[text].isdisjoint(theirs) for text in ours):
             return Agreement.DIFFERENT
+        if not self.verdicts:
+            return Agreement.UNSURE
         said = {self.verdicts.get(keys_of((a.vote, b.vote))) for a in ours for b in theirs}
         return next(
             (each for each in (Agreement.DIFFERENT, Agreement.SAME) if each in said), Agreement.UNSURE
@@ -81,19 +95,21 @@ class Tally:
     @property
     def groups(self) -> list[list[Voter]]:
         """The voters behind each distinct answer."""
-        return list(self._backers.values())
+        return list((self._grouping or self._regroup()).backers.values())
 
     def backers(self, voter: Voter) -> list[Voter]:
         """The voters who give this voter's answer, itself among them. They all agree with each other."""
-        return self._backers[self._group_of[voter.vote.key]]
+        grouping = self._grouping or self._regroup()
+        return grouping.backers[grouping.group_of[voter.vote.key]]
 
     def others(self, voter: Voter) -> list[Voter]:
         """The voters who oppose this answer, or may do."""
-        group = self._group_of[voter.vote.key]
-        return [other for other in self.voters if self._group_of[other.vote.key] is not group]
+        group_of = (self._grouping or self._regroup()).group_of
+        return [other for other in self.voters if group_of[other.vote.key] is not group_of[voter.vote.key]]
 
     def agreement(self, a: Voter, b: Voter) -> Agreement:
-        ours, theirs = self._group_of[a.vote.key], self._group_of[b.vote.key]
+        group_of = (self._grouping or self._regroup()).group_of
+        ours, theirs = group_of[a.vote.key], group_of[b.vote.key]
         if ours is theirs:
             return Agreement.SAME
         # Two that match and are yet kept apart: one of them is too vague to count on either side.

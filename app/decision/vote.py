@@ -51,7 +51,7 @@ class Vote(Struct, frozen=True):
 
     @property
     def lacks_form(self) -> bool:
-        """It ignores the form that was asked for. Broken JSON does not count: the best models write it too."""
+        """It ignores the form asked for. Broken JSON does not count, as the best models write it too."""
         return self.answer is not None and self.answer.off_format and self.answer.fields is None
 
     @property

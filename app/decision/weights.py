@@ -37,4 +37,6 @@ def _share(turn: Turn, attempt: Attempt) -> float:
     # The strong worker's reply may have been relayed before it could be read, so what it says cannot matter.
     if attempt.worker is turn.strong and gate.is_armed(turn) and not vote.reply.cut_off:
         return 1
+    if vote.answer and vote.answer.refuses and not vote.reply.cut_off:
+        return _GUESS_SHARE  # two that refuse in the same words still outvote one that complies
     return _NO_ANSWER_SHARE if vote.is_weak else _GUESS_SHARE if vote.is_a_guess else 1

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from app.decision.policy import Policy
 from app.evaluation.learnt import held_out_trusts, learn_from
@@ -34,6 +34,8 @@ class Advice(Struct):
     cost: float | None
     """In dollars a turn; None where the recording has no costs."""
     config: str
+    fell_back: bool
+    """The first choice proved clearly worse than the whole pool on these questions, so that is advised."""
 
 
 class _Trial(Struct):
@@ -60,6 +62,12 @@ def advise(
     )
     trust = learn_from(labels[::2], pick.lineup) if pick.learn else NO_TRUST
     turns = play_all(scripts[1::2], pick.lineup, pick.policy, [trust])
+    whole = [turn.correct for turn in configured[1::2]]
+    if fell_back := difference([turn.correct for turn in turns], whole).high < 0:
+        pick, turns = (
+            structs.replace(pick, lineup=line_up(pool), policy=policy, learn=False),
+            configured[1::2],
+        )
     correct, names = [turn.correct for turn in turns], [member.name for member in pick.lineup.members]
     return Advice(
         workers=names,
@@ -67,9 +75,10 @@ def advise(
         learn=pick.learn,
         questions=len(turns),
         accuracy=proportion(correct),
-        gain=difference(correct, [turn.correct for turn in configured[1::2]]),
+        gain=difference(correct, whole),
         calls=fmean(turn.calls for turn in turns),
         cost=mean_cost(turns),
+        fell_back=fell_back,
         # A JSON list of strings is TOML too.
         config=f'workers = {json.dumps(names, ensure_ascii=False)}\nstrategy = "{pick.policy.strategy}"',
     )
@@ -92,7 +101,10 @@ def _trials(
         for strategy, learns in ways:
             tried = policy.model_copy(update={"strategy": strategy, "quorum": min(policy.quorum, size)})
             turns = play_all(
-                scripts, lineup, tried, held_out_trusts(labels, lineup) if learns else [NO_TRUST]
+                scripts,
+                lineup,
+                tried,
+                held_out_trusts(labels, lineup, calibrate=False) if learns else [NO_TRUST],
             )
             expense = (size, mean_cost(turns) or 0, fmean(turn.calls for turn in turns), learns)
             yield _Trial(lineup, tried, learns, [turn.correct for turn in turns], expense)

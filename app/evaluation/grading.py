@@ -102,10 +102,7 @@ class Gold:
         given = answer.fields
         if not truth.fields.keys() <= given.keys():
             given = _fields_in(answer.reply, tuple(truth.fields))
-        typed = {p: _typed_like(given[p].value, gold.value) for p, gold in truth.fields.items() if p in given}
-        golds = _fields_in(text_of(typed), tuple(typed))
-        fields = dict.fromkeys(truth.fields, Agreement.DIFFERENT)
-        fields |= {path: compare_fields(gold, given[path]) for path, gold in golds.items() if path in given}
+        fields = {path: _compare_field(gold, given.get(path)) for path, gold in truth.fields.items()}
         voting = [each for path, each in fields.items() if path in (truth.answer.fields or ())]
         return min(voting or fields.values(), key=_WORST_FIRST.index), fields
 
@@ -124,6 +121,13 @@ class Gold:
 
 def _fields_in(text: str, paths: tuple[str, ...]) -> dict[str, Field]:
     return read_answer(read_conversation([], vote_on=paths), text).fields or {}
+
+
+def _compare_field(gold: Field, given: Field | None) -> Agreement:
+    """Not to the letter, even for an enum, since a person typed the gold value."""
+    if given is None:
+        return Agreement.DIFFERENT
+    return compare_fields(Field(_typed_like(given.value, gold.value)), Field(given.value))
 
 
 def _typed_like(given: Any, gold: Any) -> Any:

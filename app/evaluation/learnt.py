@@ -42,17 +42,16 @@ def labels_of(scripts: Sequence[Script], lineup: Lineup, policy: Policy) -> list
     return [turn.label for turn in play_all(scripts, lineup, replayable(policy, second_look=0, **changes))]
 
 
-def learn_from(labels: Sequence[Label], lineup: Lineup) -> Trust:
+def learn_from(labels: Sequence[Label], lineup: Lineup, *, calibrate: bool = True) -> Trust:
     """The labels may name more workers than the lineup has."""
-    return learn(
-        labels[-labels_to_use(len(lineup.members)) :], {member.name: "" for member in lineup.members}
-    )
+    models = {member.name: "" for member in lineup.members}
+    return learn(labels[-labels_to_use(len(models)) :], models, calibrate=calibrate)
 
 
-def held_out_trusts(labels: Sequence[Label], lineup: Lineup) -> list[Trust]:
+def held_out_trusts(labels: Sequence[Label], lineup: Lineup, *, calibrate: bool = True) -> list[Trust]:
     """For `play_all`: each has learnt from every question but those that it will decide."""
     others = ([label for at, label in enumerate(labels) if at % FOLDS != fold] for fold in range(FOLDS))
-    return [learn_from(labels, lineup) for labels in others]
+    return [learn_from(labels, lineup, calibrate=calibrate) for labels in others]
 
 
 def score_learnt(turns: Sequence[Played], best_alone: Sequence[bool]) -> Learnt:

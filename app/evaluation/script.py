@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from itertools import combinations
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from app.agreement import Agreement, Answer, compare
 from app.chat.reply import Failure, Fault, Reply
@@ -25,8 +25,8 @@ TOKENS_PER_SECOND = 30
 class _Remembering(Vote, frozen=True):
     """Each pair of replies is compared once, and not again in every replay."""
 
-    agreements: dict[Hashable, Agreement] = {}
-    likenesses: dict[Hashable, float] = {}
+    agreements: dict[Hashable, Agreement] = field(default_factory=dict)
+    likenesses: dict[Hashable, float] = field(default_factory=dict)
 
     def compare(self, other: Vote) -> Agreement:
         if other.key not in self.agreements:
@@ -67,7 +67,7 @@ class Script:
         outcome: Vote | Unusable = self.examiner.examine(reply)
         if isinstance(outcome, Vote):
             confidence = outcome.confidence if output.confidence is None else output.confidence
-            outcome = _Remembering(**structs.asdict(outcome) | {"confidence": confidence})
+            outcome = _Remembering(*structs.astuple(structs.replace(outcome, confidence=confidence)))
         seconds = output.seconds
         if seconds is None:
             chars = len(reply.text) + sum(len(call.name) + len(call.arguments) for call in reply.calls)
@@ -81,11 +81,13 @@ class Script:
         return Sample(Performance(outcome, output.first_token_seconds or 0, seconds, output.cost), grade)
 
     def perform(self, attempt: Attempt, looks: int) -> Performance:
-        """`looks` counts the turn's second looks. One that was not recorded fails, and such a judge is unsure."""
+        """`looks` counts the turn's second looks. If not recorded, a look fails and a judge is unsure."""
         if attempt.pair is None:
             left = self.samples[attempt.worker.name][looks if attempt.purpose is Purpose.SECOND_LOOK else 0 :]
             return left[0].performance if left else Performance(Failure(Fault.UPSTREAM_ERROR), 0, 0, 0)
-        verdict = self.item.verdicts.get(pair_key(*(str(vote.key) for vote in attempt.pair)))
+        verdict = self.item.verdicts.get(
+            pair_key(*(vote.answer.reply for vote in attempt.pair if vote.answer))
+        )
         if verdict is None:
             return Performance(Agreement.UNSURE, 0, 0, 0)
         return Performance(verdict.agreement, 0, verdict.seconds, verdict.cost)

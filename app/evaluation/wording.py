@@ -130,13 +130,19 @@ def findings(score: PoolScore) -> list[str]:
 
 
 def advice(advised: Advice, mesh: str) -> list[str]:
-    cost = "" if advised.cost is None else f", ${_dollars(advised.cost)} for 1,000 turns"
-    lines = [
-        "Advice: this is the smallest pool within noise of the best, chosen on half of the questions.",
-        f"On the other {advised.questions} it is {percent(advised.accuracy.value)}% right, "
-        f"{_points(advised.gain)} on the whole pool,",
-        f"at {advised.calls:.1f} {'call' if advised.calls == 1 else 'calls'} a turn{cost}.",
-    ]
+    cost = "" if advised.cost is None else f", at ${_dollars(advised.cost)} for 1,000 turns"
+    right, calls = f"{percent(advised.accuracy.value)}% right", f"Calls a turn: {advised.calls:.1f}{cost}."
+    if advised.fell_back:
+        lines = [
+            "Advice: keep the whole pool. What was chosen on half of the questions did worse on the rest.",
+            f"On those {advised.questions} the whole pool is {right}. {calls}",
+        ]
+    else:
+        lines = [
+            "Advice: this is the smallest pool within noise of the best, chosen on half of the questions.",
+            f"On the other {advised.questions} it is {right}, {_points(advised.gain)} on the whole pool.",
+            calls,
+        ]
     if len(advised.workers) == 1:
         lines.append("One model has no dissent, so keep a second if you want doubtful answers flagged.")
     if advised.learn:

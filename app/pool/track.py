@@ -18,7 +18,7 @@ class TrackRecord:
         self._counts: dict[str, tuple[float, float]] = {}
 
     def learn(self, backed: Mapping[str, int]) -> None:
-        """Take in one turn: for each voter, 1 if another gave the same answer, 0 if not, and -1 if it gave none."""
+        """Take in one turn: for each voter, 1 if another gave its answer, else 0, or -1 if it gave none."""
         if len(backed) < MIN_VOTERS:
             return
         for name, credit in backed.items():

@@ -36,7 +36,7 @@ def labels_to_use(workers: int) -> int:
     return min(2000, max(200, 100_000 // workers**2))
 
 
-def learn(labels: Sequence[Label], models: Mapping[str, str]) -> Trust:
+def learn(labels: Sequence[Label], models: Mapping[str, str], *, calibrate: bool = True) -> Trust:
     """`models` names the model behind each worker of the mesh today. Labels of any other are left out."""
     labels = [label for label in (_current(label, models) for label in labels) if label.ballot.groups]
     voted = Counter(name for label in labels for name in _voters(label.ballot))
@@ -44,7 +44,7 @@ def learn(labels: Sequence[Label], models: Mapping[str, str]) -> Trust:
     trust = Trust(len(labels))
     if len(labels) >= LABELS_FOR_WEIGHTS:
         trust = _weighed(labels, _skills(sorted(models), voted, right), voted)
-    if len(labels) >= LABELS_FOR_P_CORRECT:
+    if calibrate and len(labels) >= LABELS_FOR_P_CORRECT:
         trust = structs.replace(trust, calibration=_calibrate(trust, labels))
     workers = {name: WorkerTrust(voted[name], right[name], trust.weights.get(name)) for name in models}
     return structs.replace(trust, workers=workers)

@@ -19,6 +19,10 @@ def contents(name):
     return Path(name).read_text()
 
 
+def save(name, text):
+    Path(name).write_text(text, encoding="utf-8")
+
+
 def tear_last_line(name):
     Path(name).write_text(contents(name) + '{"id":3,"messages":[{"ro')
 
@@ -34,8 +38,8 @@ async def upstream(stack, write):
     return await stack.enter_async_context(Upstream(scripts).listening())
 
 
-async def run(upstream, *flags):
-    command = (sys.executable, "-m", "app", "eval", "set.jsonl", "--upstream", upstream.url, "--json", *flags)
+async def run(upstream, *flags, file="set.jsonl"):
+    command = (sys.executable, "-m", "app", "eval", file, "--upstream", upstream.url, "--json", *flags)
     process = await asyncio.create_subprocess_exec(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     output, complaints = await process.communicate()
     return process.returncode, output.decode(), complaints.decode()
@@ -71,3 +75,77 @@ async def test_a_recording_of_other_questions_or_workers_is_left_alone(upstream,
     before = contents("set.jsonl")
     assert "holds the answers of other workers" in (await run(upstream, "--out", "set.jsonl"))[2]
     assert (contents("set.jsonl"), upstream.asked) == (before, [])
+
+
+async def test_a_table_is_asked_by_its_prompt_and_each_field_is_scored(upstream):
+    def labels(team):
+        return says(json.dumps({"team": team, "urgent": True}))
+
+    upstream.scripts |= {"x-70b": labels("billing"), "y-3b": labels("sales"), "z-3b": says("Billing!")}
+    fields = {"team": {"enum": ["billing", "sales"]}, "urgent": {"type": "boolean"}}
+    save("schema.json", json.dumps({"type": "object", "properties": fields}))
+    save(
+        "set.csv",
+        "\ufeffText;Desk;urgent\r\nCharged twice;Billing;TRUE\r\nA refund;billing;no\r\nHello;;\r\n",
+    )
+    flags = (
+        "--prompt",
+        "Label: {text}",
+        "--schema",
+        "schema.json",
+        "--gold",
+        "team=desk",
+        "--gold",
+        "urgent",
+    )
+    status, output, notes = await run(upstream, *flags, file="set.csv")
+    pool = json.loads(output)["pools"][0]
+    assert (status, pool["wrong"]) == (0, [3]) and "1 rows have no right answer" in notes
+    assert pool["fields"]["team"]["models"] == {"x-70b": 1, "y-3b": 0, "z-3b": 0}
+    assert pool["fields"]["urgent"]["accuracy"]["value"] == 0.5
+    assert upstream.asked[0].body["messages"][0]["content"] == "Label: Charged twice"
+    assert "give --gold one of its columns" in (await run(upstream, "--prompt", "{text}", file="set.csv"))[2]
+
+
+async def test_the_judges_verdicts_are_kept_so_that_a_replay_needs_no_judge(upstream, write, evaluate):
+    essays = {
+        name: {
+            "content": f"Opinions differ. {view} seems wise, though much depends on the weather. " * 9,
+            "correct": True,
+        }
+        for name, view in (("y-3b", "Waiting"), ("z-3b", "Staying put"))
+    }
+    write([{"question": "What should I do?", "outputs": essays, "source": "mine"}])
+    before, upstream.scripts["x-70b"] = contents("set.jsonl"), says("AGREE")
+    assert json.loads(evaluate("set.jsonl", "--json")[1])["pools"][0]["unsure_turns"] == 1
+    for _ in range(2):
+        pool = json.loads((await run(upstream))[1])["pools"][0]
+        assert (pool["dissent"], len(upstream.asked)) == ([{"up_to": 0, "turns": 1, "wrong": 0}], 1)
+    assert json.loads(evaluate(OUT, "--json")[1])["pools"][0]["dissent"] == pool["dissent"]
+    assert (contents("set.jsonl"), json.loads(contents(OUT))["source"]) == (before, "mine")
+
+
+async def test_learn_teaches_a_gateway_and_a_second_run_adds_nothing(
+    upstream, write, start, monkeypatch, tmp_path
+):
+    write([{"question": f"What is {n} + {n}?", "gold": 2 * n, "params": {"seed": n}} for n in range(2, 52)])
+    upstream.scripts |= {"x-70b": says("1"), "y-3b": adds, "z-3b": adds}
+    assert "--learn needs a journal" in (await run(upstream, "--learn"))[2]
+    monkeypatch.setenv("MESHGATE_JOURNAL__URL", url := f"sqlite:///{tmp_path}/journal.db")
+    for _ in range(2):
+        assert "'mesh' now has 50 labels" in (await run(upstream, "--learn"))[2]
+    gateway = await start(dict(upstream.scripts), journal={"url": url}, workers={"x-70b": {"params_b": 70}})
+    answer = await gateway.ask(seed=60, messages=[{"role": "user", "content": "What is 60 + 60?"}])
+    assert (answer.text, answer.mesh["p_correct"] > 0.9) == ("It is 120.", True)
+
+
+async def test_a_worker_with_no_backer_is_sampled_again_if_the_mesh_takes_second_looks(upstream, monkeypatch):
+    monkeypatch.setenv("MESHGATE_MESH__SECOND_LOOK", "2")
+    assert (await run(upstream))[0] == 0
+    recorded = [json.loads(line)["outputs"]["x-70b"] for line in contents(OUT).splitlines()]
+    assert not any("resamples" in output for output in recorded)  # each question sets a seed
+    save("free.jsonl", json.dumps({"question": "What is 1 + 2?", "gold": 3}))
+    upstream.scripts["x-70b"] = says("3")
+    assert (
+        json.loads((await run(upstream, file="free.jsonl"))[1])["pools"][0]["second_look"]["more_calls"] == 1
+    )

@@ -1,12 +1,17 @@
 """`meshgate eval` on recorded answers."""
 
+import csv
 import gzip
 import json
 from pathlib import Path
 
+import msgspec
 import pytest
 
+from app.evaluation.records import read_items
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "answers.jsonl"
+VERSION_1 = Path(__file__).with_name("recording-version-1.jsonl")
 
 
 def row(gold=4, **replies):
@@ -22,9 +27,9 @@ TAKING_TURNS = [row(a="5", b="Four.", c="4"), row(a="4", b="6", c="4 cats"), row
 
 @pytest.fixture
 def score(write, evaluate):
-    def score(rows, *flags):
+    def score(rows, *flags, note=""):
         status, output, errors = evaluate(write(rows), "--json", *flags)
-        assert (status, errors) == (0, "")
+        assert status == 0 and (note in errors if note else not errors)
         return json.loads(output)["pools"][0]
 
     return score
@@ -184,3 +189,78 @@ def test_unreadable_files_are_named(evaluate, tmp_path):
 def test_the_shipped_example_is_scored(evaluate):
     status, output, _ = evaluate(EXAMPLE)
     assert status == 0 and "24 questions" in output and "The mesh" in output
+
+
+def test_a_version_1_recording_opens_whole(evaluate):
+    """The file was written by version 1's own `eval`, and is never to be regenerated."""
+    lines = [json.loads(line) for line in VERSION_1.read_text(encoding="utf-8").splitlines()]
+    assert msgspec.json.decode(msgspec.json.encode(read_items(VERSION_1))) == lines
+    pool = json.loads(evaluate(VERSION_1, "--json")[1])["pools"][0]
+    assert [model["value"] for model in pool["models"].values()] == pytest.approx([1, 1 / 3, 1 / 3])
+    assert (pool["strong"], accuracy(pool)) == ("x-70b", 1)
+
+
+def test_a_gold_word_meets_the_field_that_is_voted_on(score, write, evaluate, tmp_path):
+    replies = {name: {"content": f'{{"category": "{name}", "order": 5}}'} for name in ("returns", "billing")}
+    rows = [{"question": "I want to return order 5.", "gold": "returns", "outputs": replies}]
+    (tmp_path / "c.toml").write_text('[mesh]\nvote_on = "category"\n[meshes.typo]\nvote_on = "categroy"\n')
+    pool = score(rows, "--config", "c.toml")
+    assert [model["value"] for model in pool["models"].values()] == [1, 0]
+    status, _, errors = evaluate(write(rows), "--config", "c.toml", "--mesh", "typo")
+    assert status == 2 and "vote_on names 'categroy', which no reply has" in errors
+
+
+def test_each_field_is_scored_and_a_merged_record_as_its_own_answer(score, tmp_path):
+    def record(team, level, city):
+        return json.dumps({"team": team, "level": level, "to": {"city": city}, "reasoning": f"Not {level}."})
+
+    gold = {"team": "billing", "level": 2, "to": {"city": "Oslo"}}
+    rows = [
+        row(
+            gold, a=record("sales", 2, "Oslo"), b=record("billing", 3, "Oslo"), c=record("billing", 2, "Rome")
+        )
+    ]
+    pool = score(rows)
+    scored = {path: field["accuracy"]["value"] for path, field in pool["fields"].items()}
+    assert (accuracy(pool), scored) == (0, {"team": 0, "level": 1, "to.city": 1})
+    assert pool["fields"]["level"]["models"] == {"a": 1, "b": 0, "c": 1}
+    (tmp_path / "c.toml").write_text("[mesh]\nmerge_fields = true\n")
+    assert accuracy(score(rows, "--config", "c.toml")) == 1
+
+
+def test_recorded_tool_calls_are_voted_on_and_graded(score):
+    parameters = {"properties": {"city": {"type": "string"}, "unit": {"default": "C"}}}
+    tools = {"tools": [{"type": "function", "function": {"name": "weather", "parameters": parameters}}]}
+
+    def call(**arguments):
+        return {"tool_calls": [{"function": {"name": "weather", "arguments": json.dumps(arguments)}}]}
+
+    gold = [{"name": "weather", "arguments": {"city": "Oslo"}}]
+    pool = score(
+        [
+            row(gold, a=call(city="Rome"), b=call(city="Oslo"), c=call(city="Oslo", unit="C")) | tools,
+            row([], a=call(city="Rome"), b="No tool fits.", c="I cannot count them.") | tools,
+        ]
+    )
+    assert ([model["value"] for model in pool["models"].values()], accuracy(pool)) == ([0, 1, 1], 1)
+
+
+def test_resamples_show_what_a_second_look_adds(score):
+    again = {"content": "9", "resamples": [{"content": "4"}, {"content": "1"}]}
+    pool = score(
+        [row(**{"x-70b": again, "y-3b": "4", "z-3b": "5"}), row(**{"x-70b": "4", "y-3b": "4", "z-3b": "5"})]
+    )
+    look = pool["second_look"]
+    assert (accuracy(pool), look["looks"], look["gain"]["value"], look["more_calls"]) == (0.5, 2, 0.5, 0.5)
+
+
+def test_the_wrong_rows_are_listed(score, evaluate, tmp_path):
+    pool = score(
+        [row(a="4", b="4", c="5"), row(a="=5", b="=5", c="4") | {"id": "q2"}],
+        "--wrong",
+        "wrong.csv",
+        note="wrong.csv",
+    )
+    [wrong] = csv.DictReader((tmp_path / "wrong.csv").open(encoding="utf-8-sig"))
+    assert (pool["wrong"], wrong["id"], wrong["answer"], wrong["right_models"]) == (["q2"], "q2", "'=5", "c")
+    assert "would overwrite set.jsonl" in evaluate("set.jsonl", "--wrong", "set.jsonl")[2]
