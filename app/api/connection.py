@@ -121,8 +121,8 @@ class Connection(HttpToolsProtocol):
             self.transport.abort()
 
     def on_headers_complete(self) -> None:
-        self._await(_Awaiting.BODY, STALL_S)
         super().on_headers_complete()
+        self._await(_Awaiting.BODY, STALL_S)
         self.cycle.transport = HeadWithBody(self.cycle)  # type: ignore[assignment]
 
     def on_message_complete(self) -> None:

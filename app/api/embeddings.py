@@ -120,6 +120,8 @@ def _usage(answer: bytes, asked: _Asked) -> Usage:
 def _refusal(error: UpstreamError, endpoint: Endpoint) -> GatewayError:
     """As with a turn, an upstream's own words reach the caller only when its request was the cause."""
     failure = error.failure
+    if error.status in (404, 405, 501):  # llama.cpp answers 501 unless it was started with --embeddings
+        return invalid("This model's upstream gives no embeddings for it.")
     if failure.fault in (Fault.REFUSED, Fault.NO_ROOM):
         return invalid(endpoint.redact(failure.detail) or "The upstream refused the request.")
     if failure.fault is Fault.THROTTLED:

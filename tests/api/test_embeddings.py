@@ -40,6 +40,7 @@ async def test_the_request_and_its_answer_pass_through_under_the_upstreams_name(
         (VECTORS, {"model": "mesh"}, 404, "'mesh'"),
         (VECTORS, {"input": None}, 400, "input"),
         (errors(400, "dimensions is too small"), {}, 400, "dimensions is too small"),
+        (errors(404), {}, 400, "gives no embeddings"),
         (errors(429, retry_after=7), {}, 429, "rate limited"),
         (errors(500, "a secret"), {}, 502, "The upstream failed: upstream_error."),
         (hangs(), {}, 504, "worker_timeout"),
