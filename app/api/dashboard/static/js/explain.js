@@ -40,6 +40,7 @@ const CAUSES = {
   throttled: ["Rate limited", "every worker was rate limited"],
   no_answer: ["No answer", "no worker gave a usable answer"],
   no_quorum: ["No quorum", "the vote lacked its quorum"],
+  no_such_field: ["No such field", "no reply has a field that vote_on names"],
   relay_broke: ["Broke off", "the reply that was being streamed broke off"],
   unreviewed: ["Not reviewed", "the turn needed a person's verdict and got none"],
   rejected: ["Rejected", "a reviewer rejected every answer"],
