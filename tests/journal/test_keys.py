@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import pytest
 
 from app.config.values import ConfigError
-from tests.journal.rig import ANN, BOB, CENT, SPLIT, listed, named
+from tests.journal.rig import ANN, BOB, CENT, SPLIT, TURNS, listed, named
 from tests.support.gateway import eventually, settings_for
-from tests.support.scripts import says
+from tests.support.scripts import HANG, says, streams
 from tests.support.upstream import Upstream
 
 PRICED = dict.fromkeys(SPLIT, CENT)
@@ -57,6 +57,16 @@ async def test_a_budget_stops_its_key_alone_and_holds_across_a_restart(start, ur
     assert (refused.error["code"], refused.headers["x-should-retry"]) == ("budget_exceeded", "false")
     assert await statuses(second, BOB, 1) == [200]
     assert len(await listed(second, key=ANN)) == 3
+
+
+async def test_a_caller_that_leaves_still_pays_for_what_was_written(start, sqlite_url):
+    keys = named(ann={"budget": 0.001})
+    gateway = await start(
+        {"s1": streams("Canberra", HANG)}, journal={"url": sqlite_url}, keys=keys, workers=PRICED
+    )
+    await gateway.ask(ANN, leave_after=0.1, stream=True)
+    (turn,) = (await gateway.get(TURNS, ANN)).json["data"]
+    assert (turn["status"], turn["cost_estimated"], await statuses(gateway, ANN, 1)) == (499, True, [429])
 
 
 async def test_turns_in_flight_overshoot_a_budget_by_no_more_than_max_turns(start, sqlite_url):
