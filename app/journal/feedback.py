@@ -12,7 +12,7 @@ from app.record import Record
 
 # Longer than any reply that rules can compare, and read in a few milliseconds.
 MAX_ANSWER_CHARS = 100_000
-# What Python spends on a turn's replies besides their text, measured with tracemalloc.
+# What Python spends on a turn's replies besides their text: 490 for three by tracemalloc, and a margin.
 _REPLIES_BYTES = 700
 
 

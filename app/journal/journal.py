@@ -56,7 +56,7 @@ class Journal:
         self.keep_text: KeepText = settings.journal.keep_text
         self._settings = settings.journal
         memory = settings.server.max_memory_mb * 2**20
-        # By default 64 MiB: 50,000 turns without text, or an outage of eight minutes at 100 turns a second.
+        # By default 64 MiB: 30,000 turns without text, or an outage of five minutes at 100 turns a second.
         self.outbox.max_bytes = memory // 16
         self.recent.max_bytes = memory // 32
         self.recent.ttl_s = settings.server.result_ttl

@@ -12,7 +12,7 @@ from app.journal.writing import write_turns
 
 log = structlog.get_logger()
 
-# A transaction of this size takes about 30 ms. It also bounds the copies that writing makes.
+# A transaction of this size takes about 12 ms. It also bounds the copies that writing makes.
 _BATCH_BYTES = 2 * 2**20
 # A value that the database will never take, so that trying again would block every later turn.
 _REFUSED = (peewee.IntegrityError, peewee.DataError, UnicodeError)

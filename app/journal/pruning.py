@@ -10,7 +10,7 @@ from app.journal.database import erase_deleted
 from app.journal.spending import prune_spending
 from app.journal.tables import HOUR_S, HOURS, TURNS
 
-# About 20 ms of work, which is all that a read or a batch can be kept waiting by pruning.
+# About 15 ms of work, which is all that a read or a batch can be kept waiting by pruning.
 PRUNED_AT_ONCE = 2000
 _RETENTION: Any = peewee.Table("meshgate_retention", ("keep_days",))
 

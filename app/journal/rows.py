@@ -16,7 +16,7 @@ from app.record import Record, Refusal, ReviewRecord, Shipped, message_of
 # Enough to tell the rows of a list apart.
 QUESTION_CHARS = 300
 # What Python spends on a row besides its JSON, measured with tracemalloc.
-_ROW_BYTES = 500
+_ROW_BYTES = 900
 _encode = msgspec.json.Encoder().encode
 
 

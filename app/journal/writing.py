@@ -53,7 +53,7 @@ def _write(store: Store, rows: Sequence[Row]) -> None:
                 store_labels(row.model, {row.id: row.label}, database)
 
 
-# These two are written out, since peewee's query builder takes 50 µs for each row.
+# These two are written out, since peewee's query builder takes 80 µs for each row.
 @cache
 def _insert(mark: str, rows: int) -> str:
     row = f"({','.join([mark] * len(TURN_COLUMNS))})"

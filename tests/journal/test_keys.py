@@ -126,3 +126,10 @@ async def test_a_reload_changes_keys_and_keeps_what_was_spent(start, sqlite_url)
             settings_for(gateway.upstream, keys=named(ann={"budget": 9}), journal=sections["journal"])
         )
     assert await statuses(gateway, ANN, 1) == [429]
+
+
+async def test_a_misspelt_model_stops_start_up(start):
+    with pytest.raises(
+        ConfigError, match="unknown model 'carefull' in the key 'ann'; did you mean 'careful'"
+    ):
+        await start(SPLIT, keys=named(ann={"models": ["carefull"]}), meshes={"careful": {}})
