@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import structs
+
 from app.agreement.offers import find_labels, find_options, find_tags
 from app.agreement.patterns import pattern
 from app.agreement.quantities import Quantity
@@ -185,7 +187,12 @@ class Question:
         return bool(_ORDERED.search(self.text))
 
     def tokenise(self, text: str) -> list[Token]:
-        return tokenise(text, self.language, self.implied_units)
+        return [
+            structs.replace(token, is_implied=True)
+            if isinstance(token, Quantity) and token.unit and token.unit in self.implied_units
+            else token
+            for token in tokenise(text, self.language)
+        ]
 
 
 def read_conversation(

@@ -52,8 +52,8 @@ def fold(word: str) -> str:
     return lower if is_common and word.istitle() and len(word) == 2 else word
 
 
-def tokenise(text: str, language: str | None, implied: frozenset[Unit] = frozenset()) -> list[Token]:
-    """`language` is None where it is not known. A unit in `implied` is one that the question asks for."""
+def tokenise(text: str, language: str | None) -> list[Token]:
+    """`language` is None where it is not known."""
     text = respell(plain_math(text), language)
     if language != "en":
         text = _COMMA_NUMBER.sub(lambda number: _with_point(number[0], language), text)
@@ -63,9 +63,9 @@ def tokenise(text: str, language: str | None, implied: frozenset[Unit] = frozens
         if word == "'" and text[match.end() - 2] == "s" and text.count("'") == 1:
             tokens.append("'s")  # as in "James' share"
         elif word:
-            _add_word(tokens, _SYNONYMS.get(word, word), implied)
+            _add_word(tokens, _SYNONYMS.get(word, word))
         else:
-            tokens.append(_quantity(match, implied))
+            tokens.append(_quantity(match))
     return tokens
 
 
@@ -77,7 +77,7 @@ def _with_point(number: str, language: str | None) -> str:
     return number.translate(_SWAP_MARKS) if has_decimal_comma or number.count(".") > 1 else number
 
 
-def _quantity(match: re.Match[str], implied: frozenset[Unit]) -> Quantity:
+def _quantity(match: re.Match[str]) -> Quantity:
     value: float
     if match["bottom"]:
         value = int(match["whole"] or 0) + int(match["top"]) / int(match["bottom"])
@@ -91,10 +91,10 @@ def _quantity(match: re.Match[str], implied: frozenset[Unit]) -> Quantity:
     currency = match["currency"] or ""
     unit = find_unit(currency[:1])
     is_negative = match["sign"] or "-" in currency
-    return Quantity(-value if is_negative else value, match[0].lstrip(), decimals, unit, unit in implied)
+    return Quantity(-value if is_negative else value, match[0].lstrip(), decimals, unit)
 
 
-def _add_word(tokens: list[Token], word: str, implied: frozenset[Unit]) -> None:
+def _add_word(tokens: list[Token], word: str) -> None:
     """Append a word, or join it to the number or the "per" before it."""
     last = tokens[-1] if tokens else ""
     if isinstance(last, str) and last not in _RATE_OPENERS:
@@ -104,7 +104,7 @@ def _add_word(tokens: list[Token], word: str, implied: frozenset[Unit]) -> None:
     if isinstance(last, Quantity):
         if unit and last.unit in (None, unit):
             written = last.written + (" " if word[0].isalpha() else "") + word
-            tokens[-1] = structs.replace(last, written=written, unit=unit, is_implied=unit in implied)
+            tokens[-1] = structs.replace(last, written=written, unit=unit)
             _join_parts(tokens)
             return
     elif (last == "per" and word.isalpha()) or (unit and _opens_rate(tokens, last, unit)):
