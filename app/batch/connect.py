@@ -48,17 +48,14 @@ async def at_url(url: str, key: str) -> AsyncIterator[Post]:
 
 @contextlib.asynccontextmanager
 async def in_process(settings: "Settings", key: str) -> AsyncIterator[Post]:
-    """No port is opened. Whoever can read the config needs no key, but one that is given has its limits."""
+    """No port is opened."""
     import httpx
 
     from app.api.factory import create_app
     from app.engine.gateway import Gateway
 
-    if not key:
-        server = settings.server.model_copy(update={"api_keys": []})
-        settings = settings.model_copy(update={"keys": [], "server": server})
     url, headers = httpx.URL(f"http://localhost{_CHAT}"), httpx.Headers(_headers(key))
-    async with Gateway(settings).running() as gateway:
+    async with Gateway(_for_one_caller(settings, key)).running() as gateway:
         if not gateway.ready:
             raise UserError("no worker answers; `meshgate check` with the same options says why")
         transport = httpx.ASGITransport(create_app(gateway), raise_app_exceptions=False)
@@ -69,6 +66,15 @@ async def in_process(settings: "Settings", key: str) -> AsyncIterator[Post]:
             return Response(response.status_code, response.headers, await response.aread())
 
         yield post
+
+
+def _for_one_caller(settings: "Settings", key: str) -> "Settings":
+    # Whoever can read the config needs no key, but one that is given has its limits.
+    server: dict[str, object] = {} if key else {"api_keys": []}
+    if not settings.server.redis_url:
+        server["result_ttl"] = 1  # no one could fetch a result, and a fast run would hold thousands
+    changes = {"server": settings.server.model_copy(update=server), "keys": settings.keys if key else []}
+    return settings.model_copy(update=changes)
 
 
 def _headers(key: str) -> dict[str, str]:
