@@ -94,7 +94,8 @@ def outcome_of(status: int, body: Body, *, wants_json: bool) -> Outcome:
     return Outcome(
         answer=None if error else (body.choices[0].message.content or "").strip(),
         dissent=mesh.dissent_ratio,
-        needs_review=mesh.needs_review,
+        # A row with no answer must not pass a filter for rows that need no review.
+        needs_review=(mesh.needs_review or None) if error else mesh.needs_review,
         disputed_fields=[
             name
             for name, field in (mesh.fields or {}).items()

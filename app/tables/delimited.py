@@ -3,9 +3,10 @@
 import csv
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
-from app.tables.grid import Header, find_header, table_below
+from app.tables.grid import HEAD_LINES, Header, find_header, table_below
 from app.tables.table import Line, Table, TableError, is_filled
 
 # A file of one column has no separator, so its commas are text. No one types this character.
@@ -73,7 +74,15 @@ def read_delimited(path: Path, wanted: Sequence[str], encoding: str) -> Table:
 
 
 def _fit(reader: _Reader) -> tuple[bool, int]:
-    return (reader.header.fits, len(reader.header.names)) if reader.header else (False, 0)
+    if reader.header is None:
+        return False, 0
+    width = len(reader.header.names)
+    if reader.header.fits:
+        return True, width
+    # The error will list the columns. They come from the separator, if any, that splits most lines alike.
+    widths = [len(cells) for _, cells in islice(reader.lines(), HEAD_LINES) if cells]
+    alike = widths.count(width)
+    return False, alike if width > 1 and alike * 2 >= len(widths) else 0
 
 
 def _is_padded(reader: _Reader) -> bool:

@@ -97,6 +97,7 @@ def test_a_second_run_asks_only_rows_that_failed_or_are_new_or_changed(workers, 
     )
     assert batch() == 1
     assert [error.partition(":")[0] for error in written("error")] == ["", "invalid_request", ""]
+    assert written("needs_review") == ["false", "", "false"]
     assert "Line 3 failed" in capsys.readouterr().err
     first = written("turn_id")[0]
     workers.scripts = dict.fromkeys("abc", echo)

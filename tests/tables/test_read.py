@@ -88,6 +88,8 @@ def test_blank_and_repeated_names_keep_their_cells(read):
     ("name", "content", "message"),
     [
         ("in.csv", "Title\nid;txt\n1;text\n", "no column 'text'. Its columns are 'id', 'txt'; did you mean"),
+        ("in.csv", 'May;;\n\nid;body;sum\n7;"a\nb, c";1,50\n;;\n8;d;2\n', "columns are 'id', 'body', 'sum'"),
+        ("in.csv", "body\nLate, again\nWet\n", "columns are 'body'"),
         ("in.csv", "text,text\na,b\n", "2 columns named 'text'"),
         ("in.csv", 'id,text\n1,"a\nb"\n2,Late, again\n', "line 4 has 3 cells, but the header has 2"),
         ("in.csv", 'id,text\n1,"open\n2,b\n', "line 2: a quoted cell does not end"),
