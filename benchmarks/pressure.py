@@ -170,10 +170,10 @@ def probe(url: str, pid: int, stop, most_cpu_s, most_bytes) -> None:
         os.nice(-10)  # time that the prober waits for a core would be counted against the gateway
     gateway, connection = psutil.Process(pid), http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
     while not stop.is_set():
-        before = sum(gateway.cpu_times()[:2])
+        before = servers.cpu_s(pid)
         connection.request("GET", "/healthz")
         connection.getresponse().read()
-        most_cpu_s.value = max(most_cpu_s.value, sum(gateway.cpu_times()[:2]) - before)
+        most_cpu_s.value = max(most_cpu_s.value, servers.cpu_s(pid) - before)
         most_bytes.value = max(most_bytes.value, gateway.memory_info().rss)
         time.sleep(0.005)
 

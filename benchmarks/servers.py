@@ -25,6 +25,13 @@ LITELLM = "litellm[proxy]==1.108.22"
 PORTKEY = {"dependencies": {"@portkey-ai/gateway": "1.15.2"}, "overrides": {"@hono/node-server": "1.13.8"}}
 
 
+def cpu_s(pid: int) -> float:
+    if sys.platform == "linux":
+        # The process's own clock, by the id that `clock_getcpuclockid` gives. psutil's steps are 10 ms.
+        return time.clock_gettime(~pid << 3 | 2)
+    return sum(psutil.Process(pid).cpu_times()[:2])
+
+
 @dataclass
 class Server:
     name: str
@@ -37,7 +44,7 @@ class Server:
         return [self.process, *self.process.children(recursive=True)]
 
     def cpu_s(self) -> float:
-        return sum(sum(each.cpu_times()[:2]) for each in self._family())
+        return sum(cpu_s(each.pid) for each in self._family())
 
     def memory_mb(self) -> float:
         return sum(each.memory_info().rss for each in self._family()) / 1e6
