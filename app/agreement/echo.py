@@ -93,8 +93,9 @@ def _without_subject(question: Question, tokens: list[Token]) -> list[Token]:
     """Of "12 + 30 = 42", "42", if the question has "12 + 30". Of "x = 5", "5"."""
     link = next((at for at, token in enumerate(tokens[:-1]) if token in ("=", "is", "equals")), 0)
     subject = " ".join(map(show, tokens[:link])).lower()
-    if subject.startswith("the sum of "):
-        subject = subject.removeprefix("the sum of ").replace(" and ", " + ")
+    for name, sign in (("sum", " + "), ("product", " × "), ("result", " and ")):
+        if subject.startswith(f"the {name} of "):
+            subject = subject.removeprefix(f"the {name} of ").replace(" and ", sign)
     is_variable = len(subject) == 1 and subject.isalpha() and tokens[1] == "=" and "=" not in tokens[2:]
     has_number = any(isinstance(token, Quantity) for token in tokens[:link])
     is_copied = has_number and f" {subject} " in question.spaced_ask and "or" not in question.ask_words

@@ -4,6 +4,7 @@ from app.agreement.model import Choice, Footing, Reading
 from app.agreement.patterns import pattern
 from app.agreement.question import Question
 from app.agreement.remarks import footing_after, footing_of_decision, verdict_and_reasons, words_of
+from app.agreement.text import WINDOW
 from app.agreement.words import COPULAS, FRAMING, HEADINGS, NEGATIONS, NEUTRAL, POLES, word_set
 
 _LABEL_WORD = pattern(r"\w+(?:-\w+)*[+#-]*|\?")
@@ -28,6 +29,16 @@ def read_label(question: Question, parts: list[str], *, is_marked: bool) -> Read
             else:
                 reading = Reading(choice, footing).at_best(footing_after(question, rest))
             return reading.at_best(_footing_beside_others(question, choice, f"{reasons} {rest}"))
+    return None
+
+
+def guess_label(question: Question, text: str) -> Reading | None:
+    """The one label of a deciding set that the reply names at all, as in "We should go with SHIP"."""
+    for labels in (labels for labels, decides in question.labels if decides):
+        words = _spaced(text[:WINDOW])
+        named = [label for label in labels if any(form in words for form in _forms(label))]
+        if len(named) == 1 and NEGATIONS.isdisjoint(words.split()):
+            return Reading(Choice(named[0], labels), Footing.GUESSED)
     return None
 
 

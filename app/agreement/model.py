@@ -44,7 +44,7 @@ class Footing(IntEnum):
     """How much of a reply its claim accounts for, which limits what a rule may conclude from the claim."""
 
     WHOLE = auto()  # the reply says nothing else, but for working that leads up to the claim
-    REASONED = auto()  # it picks from a set that the caller offered, and the rest gives reasons
+    REASONED = auto()  # it gives the label or name that was asked for, and the rest is only about that
     EXPLAINED = auto()  # it goes on with no sign of a condition, so it agrees with the bare claim
     QUALIFIED = auto()  # what follows may limit the claim, so only a difference is certain
     GUESSED = auto()  # the claim may not be the answer at all, so nothing is certain

@@ -5,6 +5,7 @@ from app.agreement.model import Choice, Footing, Reading
 from app.agreement.patterns import pattern
 from app.agreement.question import Question
 from app.agreement.remarks import footing_after, footing_of_decision
+from app.agreement.statement import read_statement
 from app.agreement.text import plain_math
 from app.agreement.tokens import fold, show
 
@@ -52,7 +53,9 @@ def _letters(question: Question, said: str) -> tuple[list[str], str]:
         tail = said[found.end() :]
         if question.options.keys() >= set(letters):
             return letters, "" if _letter_of(question, tail) == letters else tail
-    return _letter_of(question, said), ""
+    statement = read_statement(question, said)  # "The noble gas is argon."
+    name = statement.short if statement and statement.is_name else ""
+    return _letter_of(question, said) or _letter_of(question, name), ""
 
 
 def _letter_of(question: Question, text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Reads a reply that is neither JSON nor code: which of its sentences is the answer, and how surely."""
 
 from app.agreement.code import read_output
-from app.agreement.labels import read_label
+from app.agreement.labels import guess_label, read_label
 from app.agreement.marks import Mark
 from app.agreement.model import UNREAD, Choice, Footing, NoAnswer, Reading
 from app.agreement.options import read_option
@@ -15,8 +15,9 @@ from app.agreement.words import HEADINGS, word_set
 from app.agreement.yes_or_no import read_yes_or_no
 
 _REFUSAL = pattern(
-    r"(?i)(?:(?:i'm |i am )?sorry|i apologi[sz]e|unfortunately|as an ai[\w ]{0,30})?[,. ]*(?:but )?"
-    r"i(?: do not (?:know|have (?:enough |any )?(?:information|access))|(?:'m| am) not (?:sure|certain)"
+    r"(?i)(?:(?:i'm |i am )?sorry|i apologi[sz]e|unfortunately)?[,. ]*(?:but )?(?:as an? [\w -]{1,30}, )?"
+    r"i(?: do not (?:know|have (?:enough |any |the )?(?:information|access|ability))"
+    r"|(?:'m| am) not (?:sure|certain)"
     r"|(?: can not| could not|(?:'m| am) unable to) (?:help|assist|answer|provide|find))"
 )
 _SECOND_THOUGHT = pattern(r"\b(?:but|However)\b,? (?:I (?:think|believe|guess) |maybe |probably )?")
@@ -34,7 +35,8 @@ def read_prose(question: Question, text: str, mark: Mark | None) -> Reading:
     """`text` is clean, and `mark` is what it marks as its answer."""
     if not mark and _evades(question, text):
         return Reading(NoAnswer(text))
-    if not mark and is_hedged(text) and (guess := _SECOND_THOUGHT.search(text, 0, WINDOW)):
+    refusal = None if mark else _REFUSAL.match(text)
+    if refusal and (guess := _SECOND_THOUGHT.search(text, refusal.end(), WINDOW)):
         rest = sentences(text[guess.end() : WINDOW])
         return _read_opening(question, rest).at_best(Footing.GUESSED) if rest else UNREAD
     parts = sentences(both_ends(text, WINDOW, WINDOW))
@@ -51,7 +53,7 @@ def read_prose(question: Question, text: str, mark: Mark | None) -> Reading:
         reading = reading.at_best(Footing.REASONED) if isinstance(reading.claim, Choice) else reading
         return reading.at_best(Footing.QUALIFIED) if question.is_compound else reading
     reading = reading or _read_choice(question, parts) or read_sum(question, parts)
-    reading = reading or _read_opening(question, parts)
+    reading = reading or guess_label(question, text) or _read_opening(question, parts)
     is_result = isinstance(reading.claim, Statement) and reading.claim.is_result
     # The middle of a long reply was not read.
     is_partial = question.is_compound if is_result else len(text) > 2 * WINDOW
@@ -65,7 +67,7 @@ def _evades(question: Question, text: str) -> bool:
         return True
     # "I'm not sure, but it is probably Oslo" does answer.
     refusal = _REFUSAL.match(text)
-    return refusal is not None and len(text) < WINDOW / 3 and not _SECOND_THOUGHT.search(text, refusal.end())
+    return refusal is not None and len(text) < WINDOW and not _SECOND_THOUGHT.search(text, refusal.end())
 
 
 def read_marked(question: Question, mark: Mark) -> Reading:
@@ -104,5 +106,6 @@ def _read_opening(question: Question, parts: list[str]) -> Reading:
     # "The capital is Oslo. It lies on a fjord." goes on about its answer. Other sentences may hold another.
     is_about_it = all(part.partition(" ")[0].lower() in _PRONOUNS for part in parts[1:])
     if is_about_it and statement.is_name and question.wants_name and not statement.short.islower():
-        return Reading(statement, footing_after(question, " ".join(asides + parts[1:])))
+        footing = footing_after(question, " ".join(asides + parts[1:]))
+        return Reading(statement, Footing.REASONED if footing is Footing.EXPLAINED else footing)
     return Reading(statement, Footing.GUESSED)

@@ -75,4 +75,4 @@ def specificity(claim: Claim) -> float:
         return 0
     if number := claim.quantity:
         return bool(number.unit) + any(word[0] == "/" for word in claim.words)
-    return len(claim.said) if claim.is_author else 0
+    return len(claim.said) if claim.is_name else 0

@@ -16,9 +16,9 @@ _CONDITIONS = word_set(
 )
 # Any of these may add a limit, a second answer or advice of its own.
 _LIMITS = _CONDITIONS | word_set("""
-    but however although though yet only just instead otherwise rather also too another other or either
+    but however although though yet only instead otherwise rather also too another other or either
     maybe perhaps depends sometimes when whenever while after before once twice long half must should need
-    avoid stop wait can may might could still fine with plus tomorrow later next soon
+    avoid stop wait can may might could still fine plus given taken combined tomorrow later next soon
 """)
 
 

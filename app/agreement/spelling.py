@@ -26,6 +26,8 @@ _REWORDINGS = {
     "calendar day": "calendar-day",
     "business day": "business-day",
     "working day": "working-day",
+    "multiplied by": "×",
+    "divided by": "/",
     "mph": "mi/h",
     "hourly": "per hour",
     "daily": "per day",

@@ -18,7 +18,9 @@ def read_yes_or_no(question: Question, parts: list[str]) -> Reading | None:
     if is_yes or word in NO or (is_foreign and word in FOREIGN_NO):
         if remark and not (question.wants_yes_or_no or is_foreign):
             return None
-        remark = "" if remark and _restated(question, remark) == is_yes else remark
+        # "Yes, it is safe" and "Yes. It is safe." say it twice.
+        first, *others = [reasons, *parts[1:]] if reasons else parts[1:] or [""]
+        remark = " ".join(others) if first and _restated(question, first) == is_yes else remark
     elif question.wants_yes_or_no and (restated := _restated(question, said)) is not None:
         is_yes = restated
     else:
@@ -28,7 +30,7 @@ def read_yes_or_no(question: Question, parts: list[str]) -> Reading | None:
         Reading(choice, footing_after(question, remark, allows_denial=not is_yes)),
         words_of(remark),
     )
-    if words and TENSES.keys().isdisjoint(words) and "it" not in words:
+    if "with" in words or (words and TENSES.keys().isdisjoint(words) and "it" not in words):
         reading = reading.at_best(Footing.QUALIFIED)  # "Yes, the next day" gives no reason, but a limit
     if "but" in words or (is_yes and not NEGATIONS.isdisjoint(words)):
         return reading.at_best(Footing.GUESSED)  # "No, but it is fine later." "Yes, that is odd. Do not pay."

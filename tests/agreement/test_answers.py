@@ -107,6 +107,7 @@ def test_only_long_prose_and_programs_are_long_form():
             "3 + 4 = 7, as you see.\nThat was easy.",
             "3 + 4 = 8.\nThat was easy.",
         ),
+        ("SHIP or HOLD?", "SHIP", "We should go with ship.", "I lean towards hold."),
         (CHOICE, "B", "I lean towards option B. Metals conduct.", "I think that neon is one."),
         (
             "Use JSON.",

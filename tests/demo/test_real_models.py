@@ -89,8 +89,8 @@ def demo(demo_extra, tmp_path_factory):
 
 
 def test_it_discovers_the_models_and_shows_their_votes(demo):
-    assert re.search(rf"{SMALL} +0\.135B +small +4096 +no +up", demo.greeting)
-    assert re.search(rf"{BIG} +0\.362B +big +4096 +no +up", demo.greeting)
+    assert re.search(rf"{SMALL} +0\.135B +small +4096 +no +\S+ +up", demo.greeting)
+    assert re.search(rf"{BIG} +0\.362B +big +4096 +no +\S+ +up", demo.greeting)
     assert f"strong worker {BIG}, gate armed" in demo.greeting
     assert re.search(r"\* +(big|small) +answered +agrees", demo.greeting)
 
