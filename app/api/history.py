@@ -16,7 +16,7 @@ from app.journal.journal import Journal
 from app.journal.since import read_since
 
 FEEDBACK_PATH = "/v1/mesh/turns/{id}/feedback"
-# A page of this many is read and encoded in about 10 ms.
+# A page of this many is read and encoded in about 15 ms.
 MAX_PAGE = 1000
 # PostgreSQL refuses a NUL in text.
 _Text = Annotated[str | None, Query(pattern=r"^[^\x00]*$")]
