@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -60,7 +61,8 @@ class Postgres:
             try:
                 yield self
             finally:
-                self.kill()
+                self._process.send_signal(signal.SIGQUIT)  # at once, but it frees its System V segment
+                self._process.wait()
 
     def _run(self, program, *options):
         command = [self._programs / program, "-D", self._folder, *options]
@@ -72,7 +74,7 @@ class Postgres:
 
     def start(self):
         where = ("-h", "127.0.0.1", "-p", str(self._port), "-k", self._folder)
-        # With these two, nothing outside its folder is left behind when it is killed.
+        # Shared memory in its folder, so that a kill leaves none in /dev/shm.
         memory = ("-c", "dynamic_shared_memory_type=mmap", "-c", "fsync=off")
         self._process = self._run("postgres", *where, *memory)
         while True:
@@ -96,10 +98,11 @@ class Postgres:
             time.sleep(0.02)
 
     def new_database(self):
+        """A schema, which is made and removed far quicker than a database."""
         self._databases += 1
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE journal{self._databases}")
-        return self.url(f"journal{self._databases}")
+            connection.execute(f"CREATE SCHEMA journal{self._databases}")
+        return self.url(f"postgres?options=-csearch_path%3Djournal{self._databases}")
 
 
 def _lives(process):
