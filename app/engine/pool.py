@@ -126,6 +126,8 @@ class Pool:
     def _swap(self, roster: Roster) -> None:
         for name, worker in self.workers.items():
             worker.retired = roster.workers.get(name) is not worker
+        for name, worker in roster.workers.items():
+            worker.load.configured_patience_s = roster.shortest_patience_s(name)
         self._roster = roster
 
     async def _note_reach(self, workers: Iterable[Worker], timeout_s: float) -> None:

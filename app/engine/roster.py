@@ -48,6 +48,11 @@ class Roster:
         ]
         return workers + self._unknown_models_of_keys() + budgets
 
+    def shortest_patience_s(self, worker: str) -> float:
+        """Of the meshes that have this worker. Its own name is one, with the default patience."""
+        policies = (mesh.policy for mesh in self.meshes.values() if worker in mesh.workers)
+        return min(policy.strong_patience for policy in policies if policy.strong_patience)
+
     def _unknown_models_of_keys(self) -> list[str]:
         """A key may also name a model that is no worker, such as one for embeddings."""
         known = {

@@ -54,10 +54,13 @@ class Call:
         self._caller, self._via, self._trace_headers = caller, via, trace_headers
         self._changes: Changes = ()
         self._parser: EventParser | None = None
-        thinks, prompt = worker.opens_in_thought, request.encoded_messages
+        self._openings = worker.openings.of(caller, request)
+        thinks = self._openings.expect_thought(known_to_think=worker.quirks.opens_in_thought)
         self.draft = Draft(
             [
-                Splitter(request.toolbox, prompt, opens_in_thought=thinks, verbatim=verbatim)
+                Splitter(
+                    request.toolbox, request.encoded_messages, opens_in_thought=thinks, verbatim=verbatim
+                )
                 for _ in range(request.choices)
             ]
         )
@@ -128,7 +131,7 @@ class Call:
             if cap and draft.usage.completion_tokens >= cap and reply.calls and not reply.calls[-1].arguments:
                 reply = structs.replace(reply, finish_reason="length")
         if self._reasoning and not self._verbatim and not reply.calls and not reply.cut_off:
-            worker.note_opening(in_thought=draft.splitter.opened_in_thought)
+            self._openings.note(in_thought=draft.splitter.opened_in_thought)
         return reply
 
     def _failure(self, error: UpstreamError) -> Failure:

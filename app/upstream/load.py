@@ -27,6 +27,8 @@ _SAME_MOMENT_S = 0.25
 class Load:
     def __init__(self, declared_slots: int | None, *, may_hide_a_queue: bool) -> None:
         self.reported_slots: int | None = None
+        self.configured_patience_s = 0.0
+        """The shortest of its meshes'. A wait that a caller cut shorter than this shows no queue."""
         self.wrote_at = -math.inf
         """When the worker last sent a token, for any call."""
         self._declared_slots, self._may_hide_a_queue = declared_slots, may_hide_a_queue
@@ -122,7 +124,8 @@ class Load:
         return (
             self._may_hide_a_queue
             and self.slots(now) is None
-            and outlasted_patience(now - place.sent_at, place.patience_s)
+            and place.patience_s > 0
+            and outlasted_patience(now - place.sent_at, max(place.patience_s, self.configured_patience_s))
             and self.wrote_at > place.sent_at
             and now > self._overtaken_at + _INFERENCE_LASTS_S
             and any(other is not place and not other.has_written for other in self._places)

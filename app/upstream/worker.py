@@ -12,6 +12,7 @@ from app.upstream.facts import Facts
 from app.upstream.lessons import Lessons
 from app.upstream.load import Load
 from app.upstream.memory import CallMemory
+from app.upstream.openings import OpeningsByKind
 from app.upstream.quirks import known_quirks
 
 
@@ -35,14 +36,13 @@ class Worker:
         # A hosted API answers 429 when it is full, and its long silences are reasoning that it does not show.
         self.load = Load(settings.max_concurrency, may_hide_a_queue=self.endpoint.base.scheme == "http")
         self.memory = CallMemory()
+        self.openings = OpeningsByKind()
         self.reachable = False
         """Its server answered the last look or call. This is for status alone: it is asked either way."""
         self.unseen = False
         """Its server has been down for as long as the gateway has run."""
         self.retired = False
         """It has left the pool, by a reload or because its server no longer lists it."""
-        self._thoughtful_openings = 0
-        self._has_opened_plainly = False
 
     def learn(self, facts: Facts) -> None:
         self.unseen = False
@@ -108,21 +108,6 @@ class Worker:
             )
         ):
             raise UpstreamError(Failure(Fault.NO_ROOM))
-
-    def note_opening(self, *, in_thought: bool) -> None:
-        """Learn from a whole reply whether this worker's template opens its reasoning for it."""
-        self._thoughtful_openings = self._thoughtful_openings + 1 if in_thought else 0
-        self._has_opened_plainly |= not in_thought
-
-    @property
-    def opens_in_thought(self) -> bool:
-        """Whether its replies begin inside reasoning, with no `<think>`.
-
-        If so nothing is relayed before `</think>`. That delay is too costly to risk on one odd reply.
-        """
-        if self.quirks.opens_in_thought:
-            return self._thoughtful_openings > 0 or not self._has_opened_plainly
-        return self._thoughtful_openings >= 2
 
     def obstacle(self, request: Request, now: float, patience_s: float) -> Failure | None:
         """Why this worker should not be asked by a turn that would wait `patience_s` for its first token."""

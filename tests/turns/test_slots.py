@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.gateway import in_process
-from tests.support.scripts import says
+from tests.support.scripts import ending, says, streams
 from tests.support.slots import WAYS, Crowd, Slotted
 
 pytestmark = pytest.mark.looptime
@@ -94,3 +94,16 @@ async def test_reported_slots_do_not_cost_a_small_worker_its_vote(start):
     gateway = await start({"big": says("4", 2), "s1": says("4", 1)}, documents=documents, workers=apart)
     answers = await asyncio.gather(*(gateway.ask() for _ in range(3)))
     assert [answer.statuses["s1"] for answer in answers] == ["answered"] * 3
+
+
+async def test_one_keys_impatience_is_not_taken_for_a_queue(start):
+    big = streams(2, "4", 13, "2", 3, ending())
+    gateway = await start({"big": big, "s1": says("4"), "s2": says("4")})
+
+    async def hasty():
+        await asyncio.sleep(14.5)
+        return await gateway.ask(mesh={"strong_patience": 1})
+
+    await asyncio.gather(gateway.ask(), hasty(), hasty())
+    burst = await asyncio.gather(*(gateway.ask() for _ in range(5)))
+    assert [answer.text for answer in burst] == ["42"] * 5
