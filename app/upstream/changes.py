@@ -122,6 +122,26 @@ class JoinUserToTool(Change, frozen=True):
         return kept
 
 
+class JoinSystemToUser(Change, frozen=True):
+    """For a model with no system role, such as Gemma. Its makers say to put the instructions first."""
+
+    def __str__(self) -> str:
+        return "the system message sent as the user's"
+
+    @property
+    def sign(self) -> bytes:
+        return b'"role":"system"'
+
+    def to_messages(self, messages: list[Message]) -> list[Message]:
+        first, *rest = messages
+        if first["role"] != "system":
+            return messages
+        instructions = first | {"role": "user"}
+        if rest and rest[0]["role"] == "user":
+            return [merge([instructions, rest[0]]), *rest[1:]]
+        return [instructions, *rest]
+
+
 class AddSignatures(Change, frozen=True):
     """Gemini wants a thought signature with each earlier call, and takes this for another model's."""
 

@@ -92,8 +92,10 @@ def read_usage(usage: Any) -> Usage | None:
     completion = int(_amount(usage.get("completion_tokens")) or 0)
     if not prompt + completion:
         return None
+    # Gemini counts reasoning in the total alone, and bills for it.
+    total = max(prompt + completion, int(_amount(usage.get("total_tokens")) or 0))
     details = _details(usage.get("prompt_tokens_details")), _details(usage.get("completion_tokens_details"))
-    return Usage(prompt, completion, prompt + completion, *details, _amount(usage.get("cost")))
+    return Usage(prompt, completion, total, *details, _amount(usage.get("cost")))
 
 
 def _amount(value: Any) -> float | None:

@@ -27,9 +27,12 @@ class _Writing:
         self._logprobs: list[dict[str, Any]] = []
         self._annotations: list[dict[str, Any]] = []
 
-    def add(self, choice: Choice) -> int:
+    def add(self, choice: Choice, *, is_first: bool) -> int:
         """Returns how many characters the model has written, which is 0 for a keep-alive."""
-        chars = self._add_delta(delta) if (delta := choice.delta or choice.message) else 0
+        chars = self._add_delta(choice.delta) if choice.delta else 0
+        # Perplexity sends both. Its `message` is all the text so far, and a whole reply's `delta` is empty.
+        if choice.message and (not choice.delta or (is_first and not chars)):
+            chars = self._add_delta(choice.message)
         if isinstance(choice.logprobs, dict):  # Together sends a bare number
             self._logprobs += _objects(choice.logprobs.get("content"))
         if max(len(self._logprobs), len(self._annotations), len(self._details or ())) > MAX_REPLY_TOKENS:
@@ -154,7 +157,7 @@ class Draft:
 
     def _add_choice(self, choice: Choice, event_bytes: int) -> None:
         if 0 <= (index := choice.index or 0) < len(self._choices):
-            self.chars += self._choices[index].add(choice)
+            self.chars += self._choices[index].add(choice, is_first=not self.chars)
             if choice.finish_reason:
                 self.finished = all(writing.finish_reason for writing in self._choices)
             if choice.logprobs or (choice.delta and choice.delta.annotations):

@@ -27,6 +27,7 @@ _OVERFLOW = _any_of(
     r"(?:exceed(?:s|ed)?|longer than) (?:[\w']+ ){0,3}(?:context (?:length|size|window|limit)|token limit)",
     r"exceeds the maximum number of tokens|token count of \d+ exceeds|range of input length",
     r"tokens \+ \W?max_new_tokens|inputs\W? must have less than|reduce the length of the messages",
+    r"tokens in the prompt cannot exceed|prompt exceeds max(?:imum)? length",
 )
 # Groq's 413, and OpenAI's 429, for one request that is over the whole allowance of tokens for a minute.
 _TOO_LARGE = _any_of(r"request.too.large")
@@ -50,8 +51,9 @@ _REQUEST_AT_FAULT = _any_of(
     r"image input|not (?:a )?multi-?modal|not support (?:image|vision|param)|unsupported (?:param|value)",
     rf"{_IMAGE_TROUBLE}[\w ]{{0,20}}\bimage|\bimage\b[\w :]{{0,30}}{_IMAGE_TROUBLE}",
     r"jinja exception|raise_exception|roles must alternate",
-    r"failed to parse (?:input|tool call)|error parsing tool call|extra_forbidden",
 )
+# These are the request's fault too. They quote it or the reply, so the rest of their words mean nothing.
+_FAILED_TO_PARSE = _any_of(r"failed to parse (?:input|tool call)|error parsing tool call|extra_forbidden")
 # pydantic's place of a fault, as JSON or, from vLLM, as Python's repr inside a message.
 _LOC = re.compile(r"""loc\\*['"]: ?[\[(]([^\])]{1,300})""")
 _PARAM = re.compile(r'"param":"([^"]{1,300})"')
@@ -137,8 +139,12 @@ def _fault(status: int, wording: str) -> Fault:
         return Fault.BAD_TOOL_CALL
     if status == 403 and _GUARDRAIL.search(wording):
         return Fault.REFUSED
-    if status not in (401, 429) and _REQUEST_AT_FAULT.search(wording):
-        return Fault.REFUSED
+    if status not in (401, 429):
+        if _FAILED_TO_PARSE.search(wording) or (status in (400, 422) and _LOC.search(wording)):
+            return Fault.REFUSED
+        # An overflow may speak of images too, as OpenRouter's count of "image input" does.
+        if _REQUEST_AT_FAULT.search(wording) and not _OVERFLOW.search(wording):
+            return Fault.REFUSED
     if status in (401, 402, 403) or _BAD_KEY.search(wording):
         return Fault.UNAUTHORIZED
     if status == 413 or _TOO_LARGE.search(wording):

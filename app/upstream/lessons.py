@@ -1,8 +1,8 @@
 """What a worker's refusals have shown, so that a request like a refused one is changed beforehand.
 
 A refusal shows little: that these settings, together, were not taken then. So a lesson holds only for the
-same key and the same settings, and only for a while. A request that no lesson covers costs one more round
-trip at worst, while one that a lesson covers wrongly loses a setting unnoticed.
+same key, settings and kinds of attachment, and only for a while. A request that no lesson covers costs one
+more round trip at worst, while one that a lesson covers wrongly loses a setting unnoticed.
 """
 
 import hashlib
@@ -11,6 +11,7 @@ from collections import OrderedDict
 import msgspec
 from msgspec import Struct
 
+from app.chat.request import Request
 from app.upstream.changes import CAPS, Changes, Fields, LeaveOut, SetTo
 
 # A guess: long enough that few of an agent's turns pay for a refusal, and short enough to notice an upgrade.
@@ -19,6 +20,19 @@ LESSON_LASTS_S = 600
 _MAX_LESSONS = 512
 # These differ from one request of a program to the next. Their values count only in a lesson about them.
 _VARYING = frozenset({"max_tokens", "seed", "user", "prompt_cache_key", "safety_identifier", "metadata"})
+# How an encoded history shows that it has each kind of attachment.
+_ATTACHMENTS = (b'"image_url":', b'"input_audio":', b'"video_url":', b'"file":')
+
+
+class Situation:
+    """What a refusal may have depended on."""
+
+    def __init__(self, caller: str, request: Request, fields: Fields) -> None:
+        """`fields` are the request's before any change."""
+        self.fields, self.prompt_chars = fields, request.chars
+        # Whether tools are offered counts, and not which.
+        settings = {key: None if key in _VARYING or key == "tools" else v for key, v in fields.items()}
+        self.digest = _digest([caller, settings, _attachments(request)])
 
 
 class _Lesson(Struct, frozen=True):
@@ -29,46 +43,46 @@ class _Lesson(Struct, frozen=True):
     """A token cap may be refused for the room that the prompt leaves, so a shorter prompt is not covered."""
     expires_at: float
 
+    def covers(self, situation: Situation) -> bool:
+        same_values = self.refused_values == _values(self.changes, situation.fields)
+        return same_values and situation.prompt_chars >= self.least_chars
+
 
 class Lessons:
-    """One worker's. `fields` are always a request's before any change, and `chars` is its prompt's length."""
+    """One worker's."""
 
     def __init__(self) -> None:
         self._lessons: OrderedDict[bytes, _Lesson] = OrderedDict()
+        """By the digest of their situation, oldest first."""
 
     def __bool__(self) -> bool:
         return bool(self._lessons)
 
-    def recall(self, caller: str, fields: Fields, chars: int, now: float) -> Changes:
+    def recall(self, situation: Situation, now: float) -> Changes:
         while self._lessons and next(iter(self._lessons.values())).expires_at <= now:
             self._lessons.popitem(last=False)
-        lesson = self._lessons.get(_settings(caller, fields)) if self._lessons else None
-        if (
-            lesson
-            and chars >= lesson.least_chars
-            and lesson.refused_values == _values(lesson.changes, fields)
-        ):
-            return lesson.changes
-        return ()
+        lesson = self._lessons.get(situation.digest)
+        return lesson.changes if lesson and lesson.covers(situation) else ()
 
-    def learn(self, caller: str, fields: Fields, chars: int, now: float, changes: Changes) -> None:
+    def learn(self, situation: Situation, changes: Changes, now: float) -> None:
         """The server has taken a request with these changes, and refused it without."""
-        settings = _settings(caller, fields)
-        least_chars = chars if "max_tokens" in _overruled(changes) else 0
-        self._lessons[settings] = _Lesson(
-            changes, _values(changes, fields), least_chars, now + LESSON_LASTS_S
+        least_chars = situation.prompt_chars if "max_tokens" in _overruled(changes) else 0
+        self.forget(situation)
+        self._lessons[situation.digest] = _Lesson(
+            changes, _values(changes, situation.fields), least_chars, now + LESSON_LASTS_S
         )
-        self._lessons.move_to_end(settings)
         if len(self._lessons) > _MAX_LESSONS:
             self._lessons.popitem(last=False)
 
-    def forget(self, caller: str, fields: Fields) -> None:
-        self._lessons.pop(_settings(caller, fields), None)
+    def forget(self, situation: Situation) -> None:
+        self._lessons.pop(situation.digest, None)
 
 
-def _settings(caller: str, fields: Fields) -> bytes:
-    """Whether tools are offered counts, and not which."""
-    return _digest([caller, {k: None if k in _VARYING or k == "tools" else v for k, v in fields.items()}])
+def _attachments(request: Request) -> list[bool]:
+    """Searching a large history would stall other turns, but its images have been counted already."""
+    if request.is_large:
+        return [request.images > 0]
+    return list(map(bytes(request.encoded_messages).__contains__, _ATTACHMENTS))
 
 
 def _values(changes: Changes, fields: Fields) -> bytes:

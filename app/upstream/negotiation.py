@@ -1,6 +1,7 @@
 """Finds a form of a request that a worker takes: from earlier lessons, and then refusal by refusal."""
 
 import asyncio
+import re
 
 import structlog
 
@@ -8,7 +9,7 @@ from app.chat.reply import Fault
 from app.upstream.body import Body
 from app.upstream.changes import CAPS, Changes, LeaveOut, optional_fields
 from app.upstream.errors import UpstreamError
-from app.upstream.lessons import LESSON_LASTS_S
+from app.upstream.lessons import LESSON_LASTS_S, Situation
 from app.upstream.remedies import may_be_cured, remedies
 from app.upstream.scrubbing import Scrubber
 from app.upstream.worker import Worker
@@ -19,6 +20,8 @@ log = structlog.get_logger()
 _MAX_RETRIES = 8
 # Credit can be topped up at any moment, and a cap lowered for want of it would then cut replies short.
 _NO_CREDIT = 402
+# Proxies add a request's id to an error, which makes one refusal read as two.
+_REQUEST_ID = re.compile(r"(?=[\w-]{0,64}\d)[\w-]{16,}")
 
 
 class Negotiation:
@@ -31,12 +34,12 @@ class Negotiation:
         self._before_last: Changes = ()
         self._may_learn = True
         if worker.lessons:
-            body.changes = worker.lessons.recall(caller, body.asked, body.request.chars, _now())
+            body.changes = worker.lessons.recall(self._situation(), _now())
 
     async def try_again(self, error: UpstreamError) -> bool:
         """Whether there is another form to try, which the body then has."""
         body = self._body
-        if self._tried and error.said == self._last_refusal:
+        if self._tried and _REQUEST_ID.sub("", error.said) == _REQUEST_ID.sub("", self._last_refusal):
             body.changes = self._before_last  # the last guess made no difference
         remedy = await self._remedy(error) if len(self._tried) < _MAX_RETRIES else ()
         if remedy:
@@ -45,7 +48,7 @@ class Negotiation:
             self._may_learn &= error.status != _NO_CREDIT
             body.changes += remedy
         elif body.changes and error.failure.fault is Fault.REFUSED:
-            self._worker.lessons.forget(self._caller, body.asked)  # the lesson may be what it refuses now
+            self._worker.lessons.forget(self._situation())  # the lesson may be what it refuses now
         return bool(remedy)
 
     def accepted(self) -> None:
@@ -54,7 +57,7 @@ class Negotiation:
             return
         body, worker = self._body, self._worker
         if self._may_learn:
-            worker.lessons.learn(self._caller, body.asked, body.request.chars, _now(), body.changes)
+            worker.lessons.learn(self._situation(), body.changes, _now())
         scrubber = Scrubber(body.request)
         log.info(
             "request_adapted",
@@ -63,6 +66,9 @@ class Negotiation:
             changes=[scrubber.describe(change) for change in body.changes],
             kept_s=LESSON_LASTS_S if self._may_learn else 0,
         )
+
+    def _situation(self) -> Situation:
+        return Situation(self._caller, self._body.request, self._body.asked)
 
     async def _remedy(self, error: UpstreamError) -> Changes:
         if error.failure.fault is Fault.NO_ROOM:

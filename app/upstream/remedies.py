@@ -15,6 +15,7 @@ from app.upstream.changes import (
     Change,
     Changes,
     Fields,
+    JoinSystemToUser,
     JoinUserToTool,
     LeaveOut,
     Rename,
@@ -39,12 +40,18 @@ _ALIASES = {
     **dict.fromkeys(("maxtokens", "maxcompletiontokens", "maxoutputtokens", "maxnewtokens"), CAPS),
     **dict.fromkeys(("thinking", "reasoning"), ("reasoning_effort",)),
 }
+# Bedrock and Cohere name the token cap in words.
+_CAP_IN_WORDS = re.compile(r"max(?:imum)? (?:number of )?(?:output |completion |new )?tokens", re.IGNORECASE)
 # Bounds on what one refusal can make the gateway keep.
 _FIELD_NAME = re.compile(r"[\w-]{1,48}", re.ASCII)
 _MOST_AT_ONCE = 32
 
 _DEMANDS: dict[str, Change] = {
     r"after.{0,10}tool|roles must alternate|expected last role": JoinUserToTool(),
+    r"(?:system|developer)\W{1,2}(?:role|message|prompt|instruction)s? (?:is |are )?not (?:supported|enabled)"
+    r"|not support \W?system|only user and assistant roles|roles must alternate": JoinSystemToUser(),
+    # Anthropic takes either. The temperature is the one that callers set on purpose.
+    r"top_p.{0,30}cannot both": LeaveOut("top_p"),
     r"thought.?signature": AddSignatures(),
     r"(?:missing|requires?)\W+reasoning_content|reasoning_content.{0,60}(?:must be|missing|required)": (
         AddReasoning()
@@ -132,7 +139,9 @@ def _field_at(path: list[str]) -> str | None:
 def _named(said: str, fields: list[str]) -> list[str]:
     """The fields that an error's words name: first those that it quotes, and then in its order."""
     known = {_folded(name): name for name in fields}
-    mentions = sorted(_WORD.finditer(said), key=lambda mention: not mention["set_off"])
+    mentions = sorted(
+        _WORD.finditer(_CAP_IN_WORDS.sub(CAPS[0], said)), key=lambda mention: not mention["set_off"]
+    )
     words = [_folded(m["word"]) for m in mentions if m["set_off"] or m["word"].lower() not in _PLAIN_WORDS]
     return [name for word in words for name in (known.get(word), *_ALIASES.get(word, ())) if name]
 

@@ -118,6 +118,17 @@ async def test_only_the_field_that_a_refusal_names_is_left_out(worker, refusal, 
             capped(1500),
             ["max_tokens set to 1500"],
         ),
+        (
+            "The maximum tokens you requested exceeds the model limit of 8192.",
+            capped(8192),
+            ["max_tokens set to 8192"],
+        ),
+        ("max output tokens must be less than or equal to 4096", capped(4096), ["max_tokens set to 4096"]),
+        (
+            "`temperature` and `top_p` cannot both be specified for this model.",
+            lambda body: not {"temperature", "top_p"} <= body.keys(),
+            ["top_p left out"],
+        ),
         ("Ask for fewer max_tokens.", capped(5000), ["max_tokens set to 4096"]),
         (
             "temperature and top_p are not supported",
@@ -183,6 +194,45 @@ async def test_a_worker_is_asked_again_in_the_form_that_it_names(worker, refusal
     asked = len(strict.sent)
     assert (await strict.ask(**AGENT)).text == "4"
     assert (strict.call.adaptations, len(strict.sent)) == (adaptations, asked + 1)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "System role not supported",
+        "Developer instruction is not enabled for models/gemma-3-27b-it",
+        "Unsupported value: 'messages[0].role' does not support 'system' with this model.",
+        "Only user and assistant roles are supported!",
+        "Conversation roles must alternate user/assistant/user/assistant/...",
+    ],
+)
+@pytest.mark.parametrize("greeting", [[], [{"role": "assistant", "content": "Hello."}]])
+async def test_a_model_with_no_system_role_gets_the_instructions_from_the_user(worker, refusal, greeting):
+    strict = worker(unless(lambda body: body["messages"][0]["role"] != "system", refusal))
+    reply = await strict.ask(messages=[{"role": "system", "content": "Be brief."}, *greeting, *QUESTION])
+    apart = [{"role": "user", "content": "Be brief."}, *greeting, *QUESTION]
+    joined = [{"role": "user", "content": f"Be brief.\n\n{QUESTION[0]['content']}"}]
+    assert (reply.text, strict.sent[-1]["messages"]) == ("4", apart if greeting else joined)
+
+
+async def test_a_wrong_guess_is_taken_back_though_each_refusal_has_its_own_id(worker):
+    def refuses(body):
+        said = f"'seed' is fine, but not store (request id: 20270102{len(strict.sent):08}aB)"
+        return errors(400, said) if "store" in body else says("4")
+
+    strict = worker(refuses)
+    await strict.ask(seed=7, store=False)
+    assert strict.call.adaptations == ["store left out"]
+
+
+async def test_a_key_in_the_url_or_in_a_plain_header_is_shown_to_no_one(worker):
+    said = "Bad request to /v1/chat/completions?api-version=2024-10-21&code=hush%2Bquery with hush-header"
+    failure = await worker(
+        errors(400, said),
+        base_url="http://upstream.test/v1?api-version=2024-10-21&code=hush%2Bquery",
+        headers={"x-api-key": "hush-header"},
+    ).ask()
+    assert "hush" not in failure.detail + failure.reason and "2024-10-21" in failure.detail
 
 
 async def test_fields_that_are_refused_one_at_a_time_all_go(worker):
@@ -275,6 +325,7 @@ async def test_logprobs_for_the_gateways_own_use_go_at_any_refusal(worker):
         ({}, {"temperature": 1}),
         ({}, {"reasoning_effort": "none"}),
         ({}, {"tools": None}),
+        ({}, {"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}]}),
     ],
 )
 async def test_a_lesson_covers_only_the_same_key_and_settings(worker, options, other):

@@ -179,3 +179,60 @@ async def test_a_failure_that_is_the_requests_own_is_told_from_the_workers(
     failure = await worker(errors(status, message, retry_after=5)).ask()
     assert (failure.fault, failure.context_length) == (fault, context)
     assert failure.retry_after_s == (5 if fault == "throttled" else None)
+
+
+@pytest.mark.parametrize(
+    ("error", "fault"),
+    [
+        (
+            "This endpoint's maximum context length is 8192 tokens. However, you requested about 9500 tokens "
+            "(8000 of text input, 1500 of image input).",
+            "no_room",
+        ),
+        ("failed to process image: the request exceeds the available context size", "no_room"),
+        ("too many tokens: total number of tokens in the prompt cannot exceed 4081", "no_room"),
+        ("Prompt exceeds max length", "no_room"),
+        ("No endpoints found that support image input", "refused"),
+        (
+            "[{'type': 'missing', 'loc': ('body', 'messages'), 'input': 'Mind the context length.'}]",
+            "refused",
+        ),
+        ("Failed to parse input at pos 0: the prompt is too long", "refused"),
+    ],
+)
+async def test_an_overflow_is_known_beside_an_image_and_not_from_a_quotation(worker, error, fault):
+    assert (await worker(errors(400, error)).ask()).fault == fault
+
+
+async def test_reasoning_that_is_counted_in_the_total_alone_is_paid_for(start):
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 1100}
+    priced = {"s1": {"price": {"input": 0, "output": 1000}}}
+    mesh = (await (await start({"s1": says("4", usage=usage)}, workers=priced)).ask()).mesh
+    assert (mesh["total_tokens"], mesh["cost"]) == (1100, 1)
+
+
+async def test_a_whole_reply_is_read_beside_an_empty_delta_and_a_streamed_one_only_once(worker):
+    def both(delta, message, finish_reason=None):
+        choice = {"delta": {"content": delta}, "message": {"content": message}}
+        return {"choices": [choice | {"finish_reason": finish_reason}]}
+
+    assert (await worker(replies_json(both("", "42", "stop")), stream=False).ask()).text == "42"
+    frames = map(frame, [both("4", "4"), both("2", "42"), both("", "42", "stop")])
+    assert (await worker(streams(*frames)).ask()).text == "42"
+
+
+@pytest.mark.parametrize(
+    ("options", "body"), [({"caller": "another key"}, {}), ({}, {"response_format": {"type": "json_object"}})]
+)
+async def test_how_replies_open_is_learnt_apart_for_each_key_and_kind_of_request(worker, options, body):
+    texts = iter(["Hm.</think>4", "Hm.</think>4", '{"half":', "Hm.</think>4"])
+
+    def script(_):
+        return says(text := next(texts), finish_reason="stop" if text.endswith("4") else "length")
+
+    thinker = worker(script)
+    for _ in range(2):
+        await thinker.ask()
+    assert (await thinker.ask(options, **body)).text == '{"half":'
+    await thinker.ask()
+    assert thinker.call.draft.take() == ("Hm.", "4")
