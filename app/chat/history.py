@@ -24,12 +24,12 @@ def normalise(messages: list[Message]) -> list[Message]:
             runs[-1].append(message)
         else:
             runs.append([message])
-    return [run[0] if len(run) == 1 else _joined(run) for run in (system, *runs) if run]
+    return [run[0] if len(run) == 1 else _as_one_message(run) for run in (system, *runs) if run]
 
 
-def _joined(run: list[Message]) -> Message:
+def _as_one_message(run: list[Message]) -> Message:
     if run[0]["role"] != "assistant":
-        return merge(run)
+        return merge_contents(run)
     # Of other fields the last message's win, as Mistral's `prefix` must.
     joined = {key: value for message in run for key, value in message.items() if value is not None}
     for key in ("tool_calls", "reasoning_details", "reasoning_content", "reasoning"):
@@ -38,10 +38,10 @@ def _joined(run: list[Message]) -> Message:
             joined[key] = [item for value in values for item in value]
         elif values and all(isinstance(value, str) for value in values):
             joined[key] = "\n\n".join(values)
-    return joined | {"content": merge(run)["content"]}
+    return joined | {"content": merge_contents(run)["content"]}
 
 
-def merge(run: list[Message]) -> Message:
+def merge_contents(run: list[Message]) -> Message:
     """The first message, with the content of all."""
     contents = [message["content"] for message in run if message.get("content")]
     if all(isinstance(content, str) for content in contents):

@@ -29,9 +29,7 @@ def ask(url: str, prompt: str, model: str = "mesh", key: str = "", **parameters:
             f"{base}/v1/chat/completions", json=body, headers=headers, timeout=httpx.Timeout(None, connect=5)
         )
         reply = response.json()
-        outcome = (
-            reply["choices"][0]["message"]["content"] if response.is_success else reply["error"]["message"]
-        )
+        outcome = _text(reply["choices"][0]["message"]) if response.is_success else reply["error"]["message"]
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise UserError(
             f"no gateway answers at {base} ({type(error).__name__}); start one with `meshgate serve`"
@@ -47,8 +45,12 @@ def ask(url: str, prompt: str, model: str = "mesh", key: str = "", **parameters:
     return 0 if response.is_success else 1
 
 
+def _text(message: dict[str, Any]) -> str:
+    return message["content"] or message.get("refusal") or ""
+
+
 def show_votes(mesh: dict[str, Any]) -> None:
-    """A response's `mesh` object. The gateway may be of an older release, which has fewer fields."""
+    """A response's `mesh` object."""
     rows = [
         (
             worker["name"] + (" *" if worker["name"] == mesh["winner"] else ""),
@@ -62,11 +64,11 @@ def show_votes(mesh: dict[str, Any]) -> None:
     ]
     table(("worker", "tier", "status", "vote", "time", "answer"), rows)
     say(f"  {', '.join(_outcome(mesh))}")
-    if mesh.get("degraded"):
+    if mesh["degraded"]:
         say("  Degraded: the strong worker gave no answer, and no big worker backs this one.")
-    if mesh.get("agreement") == "unsure":
+    if mesh["agreement"] == "unsure":
         say("  Unsure: neither the rules nor a judge could tell whether some of the replies agree.")
-    for path, field in (mesh.get("fields") or {}).items():
+    for path, field in (mesh["fields"] or {}).items():
         if field["dissent_ratio"]:
             say(f"  Disputed field {path}: {'; '.join(map(_backed_value, field['values']))}")
 
@@ -74,24 +76,23 @@ def show_votes(mesh: dict[str, Any]) -> None:
 def _vote(worker: dict[str, Any], mesh: dict[str, Any]) -> str | None:
     if worker["agrees"] is not None:
         return "agrees" if worker["agrees"] else "differs"
-    return "unsure" if worker["status"] == "answered" and mesh.get("agreement") == "unsure" else None
+    return "unsure" if worker["status"] == "answered" and mesh["agreement"] == "unsure" else None
 
 
 def _outcome(mesh: dict[str, Any]) -> Iterator[str]:
     yield f"decision {mesh['decision'] or 'none'}"
     yield f"gate {mesh['gate']}"
     if mesh["dissent_ratio"] is not None:
-        yield f"dissent {mesh['dissent_ratio']:.2f}" + " (by the judge)" * (mesh.get("agreement") == "judge")
+        yield f"dissent {mesh['dissent_ratio']:.2f}" + " (by the judge)" * (mesh["agreement"] == "judge")
     else:
         yield "dissent unknown" + " (fewer than two votes)" * (mesh["agent_count"] < 2)
     if mesh["needs_review"]:
         yield "needs review"
-    if looks := mesh.get("second_looks"):
+    if looks := mesh["second_looks"]:
         yield f"second looks {looks}"
-    if mesh.get("p_correct") is not None:
+    if mesh["p_correct"] is not None:
         yield f"p_correct {mesh['p_correct']:.2f}"
-    if "cost" in mesh:
-        yield f"cost {_dollars(mesh['cost'], estimated=mesh.get('cost_estimated', False))}"
+    yield f"cost {_dollars(mesh['cost'], estimated=mesh['cost_estimated'])}"
     yield f"{mesh['latency_ms'] / 1000:.2f} s"
 
 

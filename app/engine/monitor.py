@@ -53,14 +53,14 @@ class Monitor:
         try:
             while health.state is not State.WELL and not worker.retired:
                 await asyncio.sleep(health.pause_before_probe_s(clock()))
-                await self._settle(worker, configured)
+                await self._probe_once(worker, configured)
         except Exception:
             log.exception("probe_crashed", worker=worker.name)
             health.recover()  # a bug of ours must not keep it out for good
         finally:
             del self._probing[worker]
 
-    async def _settle(self, worker: Worker, configured: Policy) -> None:
+    async def _probe_once(self, worker: Worker, configured: Policy) -> None:
         health, clock = worker.health, asyncio.get_running_loop().time
         if health.state is State.WELL:
             return  # a call has succeeded meanwhile

@@ -12,8 +12,9 @@ from app.config.values import ConfigError
 from app.engine.mesh import Mesh
 from app.engine.roster import Roster
 from app.engine.source import Source, Sources, sources_for
-from app.upstream.client import Client, Endpoint
+from app.upstream.client import Client
 from app.upstream.discovery import FIRST_LOOK_S
+from app.upstream.endpoint import Endpoint
 from app.upstream.facts import listed_name
 from app.upstream.probe import probe
 from app.upstream.worker import Worker
@@ -72,11 +73,11 @@ class Pool:
 
     async def discover(self) -> None:
         """Look at every server now. Raises `ConfigError`."""
-        await self._take(self.settings)
+        await self._adopt(self.settings)
 
     async def reconfigure(self, settings: Settings) -> None:
         """Serve another config from now on. If it is bad this raises `ConfigError`, and nothing changes."""
-        await self._take(settings)
+        await self._adopt(settings)
         log.info("pool_reloaded", workers=list(self.workers))
 
     async def watch(self) -> None:
@@ -89,7 +90,7 @@ class Pool:
                 for look in looks:
                     look.cancel()
 
-    async def _take(self, settings: Settings) -> None:
+    async def _adopt(self, settings: Settings) -> None:
         async with self._reloading:
             sources = sources_for(settings.upstreams, self.sources)
             await asyncio.gather(*(source.look(self._client, FIRST_LOOK_S) for source in sources.values()))
@@ -98,7 +99,7 @@ class Pool:
                 raise ConfigError(mistakes[0])
             self._swap(roster)
             self._reloaded.set()
-            await self._note_reach(roster.workers.values(), FIRST_LOOK_S)
+            await self._note_who_is_reachable(roster.workers.values(), FIRST_LOOK_S)
 
     async def _keep_looking(self, source: Source) -> None:
         while True:
@@ -121,7 +122,7 @@ class Pool:
         if was_down and source.failure is None:
             for worker in served:
                 worker.health.recover()  # no need to wait for its next probe
-        await self._note_reach(served, _LOOK_S)
+        await self._note_who_is_reachable(served, _LOOK_S)
 
     def _swap(self, roster: Roster) -> None:
         for name, worker in self.workers.items():
@@ -130,9 +131,9 @@ class Pool:
             worker.load.configured_patience_s = roster.shortest_patience_s(name)
         self._roster = roster
 
-    async def _note_reach(self, workers: Iterable[Worker], timeout_s: float) -> None:
+    async def _note_who_is_reachable(self, workers: Iterable[Worker], timeout_s: float) -> None:
         async def note(worker: Worker, source: Source) -> None:
-            worker.unseen = source.models is None and source.fault is Fault.UNREACHABLE
+            worker.never_reached = source.models is None and source.fault is Fault.UNREACHABLE
             if source.fault is not Fault.UNAUTHORIZED:
                 # A server without a model list may still serve chat, so a mere error there does not count.
                 worker.reachable = source.fault is not Fault.UNREACHABLE

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from app.chat.reply import Failure, Fault
 from app.config.upstream import Upstream
-from app.upstream.client import Client, Endpoint
+from app.upstream.client import Client
 from app.upstream.discovery import list_models
+from app.upstream.endpoint import Endpoint
 from app.upstream.errors import UpstreamError
 from app.upstream.facts import Facts, Models
 

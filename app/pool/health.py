@@ -20,7 +20,8 @@ _RESTART_S = 1
 # A guess. A `Retry-After` of hours more often names a billing period than the time at which calls work again.
 LONGEST_REST_S = 300
 # A probe gets more time than a turn does, so that a worker a little too slow for the gate is not called hung.
-# It begins as one turn runs out of patience, and below 2 it ends before the third turn does.
+# The probe starts as one turn runs out of patience. With a factor below 2 it has ended before two more have,
+# so a hung worker holds up three turns in a row at most.
 _PATIENCES_FOR_A_PROBE = 1.75
 # Guesses: time for one token on a CPU, and the patience to go by where a mesh has none.
 SHORTEST_PROBE_S, _USUAL_PATIENCE_S = 2, 20

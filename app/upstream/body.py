@@ -8,7 +8,7 @@ import msgspec
 from app.chat.history import Message
 from app.chat.request import Request
 from app.off_loop import off_loop
-from app.upstream.changes import Changes, Fields, LeaveOut
+from app.upstream.changes import Change, Changes, Fields, LeaveOut
 from app.upstream.wire import Pieces
 from app.upstream.worker import Worker
 
@@ -21,7 +21,9 @@ _NO_COMPRESSION = {"plugins": [{"id": "context-compression", "enabled": False}]}
 
 
 class Body:
-    """In rising rank: the caller's fields, changes to them, `extra_body`, the reasoning switch, `drop`."""
+    """Each of these overrules those before it: the caller's fields, the worker's quirks and what its refusals
+    asked for, `extra_body`, the fields that turn reasoning off, and `drop`.
+    """
 
     def __init__(self, request: Request, worker: Worker, *, logprobs: bool, reasoning: bool) -> None:
         """`logprobs` asks for them on the gateway's own behalf."""
@@ -30,13 +32,13 @@ class Body:
         """Those that refusals have asked for. The worker's known quirks come before them."""
         self.streamed = True
         """Whether the last `pieces` asked for a stream."""
-        self._switch = {} if reasoning else worker.quirks.reasoning_switch
+        self._reasoning_off = {} if reasoning else worker.quirks.reasoning_switch
         self._dropped = tuple(map(LeaveOut, worker.settings.drop))
         self.asked: Fields = request.params | {"stream": worker.settings.stream}
         """The fields before any change, and without the messages."""
-        self.added = list(self._switch)
+        self.added = list(self._reasoning_off)
         """The fields that the gateway would like, and that the caller did not ask for."""
-        self.asked |= self._switch
+        self.asked |= self._reasoning_off
         self.asked["stream_options"] = _STREAM_OPTIONS
         if logprobs and not self.asked.get("logprobs"):
             self.asked["logprobs"] = True
@@ -50,15 +52,15 @@ class Body:
         worker, fields = self._worker, self.asked
         for change in worker.quirks.changes + changes:
             fields = change.to_fields(fields)
-        settled = {"model": worker.model, "stream": fields["stream"]}
+        fixed = {"model": worker.model, "stream": fields["stream"]}
         if worker.quirks.compresses and (worker.context_length or 0) <= _SMALL_CONTEXT:
             fields = _NO_COMPRESSION | fields
         if worker.settings.extra_body:
-            switch = {key: value for key, value in self._switch.items() if key in fields}
-            fields = _merged(_merged(fields, worker.settings.extra_body), switch)
+            reasoning_off = {key: value for key, value in self._reasoning_off.items() if key in fields}
+            fields = _merged(_merged(fields, worker.settings.extra_body), reasoning_off)
         for change in self._dropped:
             fields = change.to_fields(fields)
-        fields = fields | settled
+        fields = fields | fixed
         fields.pop("messages", None)
         if not fields["stream"]:
             fields.pop("stream_options", None)  # vLLM and OpenAI refuse it then
@@ -66,16 +68,15 @@ class Body:
 
     def messages(self, changes: Changes) -> list[Message]:
         messages = self._worker.memory.restore(self.request.messages)
-        for change in self._worker.quirks.changes + changes + self._dropped:
-            if change.sign:
-                messages = change.to_messages(messages)
+        for change in self._history_changes(changes):
+            messages = change.to_messages(messages)
         return messages
 
     async def pieces(self) -> Pieces:
         """The encoded body. The history and tools are the request's own bytes, which workers share."""
         fields, history = self.fields(self.changes), self.request.encoded_messages
         self.streamed = fields["stream"]
-        if self._changes_history():
+        if self._needs_own_history():
             history = await self.without_stalling(self._encoded_history)
         if isinstance(fields.get("tools"), msgspec.Raw):
             tools: Pieces = [b',"tools":', memoryview(fields.pop("tools"))]
@@ -87,15 +88,15 @@ class Body:
         """Work on a large history leaves the event loop."""
         return await off_loop(len(self.request.encoded_messages), work) if self.request.is_large else work()
 
-    def _changes_history(self) -> bool:
-        """Told without decoding it, since that is most of the cost."""
-        worker = self._worker
-        signs = [
-            sign for change in worker.quirks.changes + self.changes + self._dropped if (sign := change.sign)
-        ]
-        if worker.memory:
-            signs.append(b'"tool_calls":')
-        return bool(signs) and any(map(bytes(self.request.encoded_messages).__contains__, signs))
+    def _history_changes(self, changes: Changes) -> list[Change]:
+        return [change for change in self._worker.quirks.changes + changes + self._dropped if change.marker]
+
+    def _needs_own_history(self) -> bool:
+        """Whether this worker's history may differ from the request's. Decoding it to see would cost more."""
+        markers = [change.marker for change in self._history_changes(self.changes)]
+        if self._worker.memory:
+            markers.append(b'"tool_calls":')
+        return bool(markers) and any(map(bytes(self.request.encoded_messages).__contains__, markers))
 
     def _encoded_history(self) -> msgspec.Raw:
         return msgspec.Raw(msgspec.json.encode(self.messages(self.changes)))

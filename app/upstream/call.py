@@ -16,7 +16,7 @@ from app.upstream.client import Client, Headers
 from app.upstream.draft import Draft
 from app.upstream.errors import UpstreamError
 from app.upstream.negotiation import Negotiation
-from app.upstream.prepare import prepare
+from app.upstream.preflight import preflight
 from app.upstream.reading import OnRead, parser_for, read_into
 from app.upstream.scrubbing import Scrubber
 from app.upstream.sse import EventParser
@@ -48,7 +48,7 @@ class Call:
         """
         self.worker = worker
         self.sent = False
-        """It got past the worker's queue."""
+        """The call has left the worker's queue, so the server may have worked on it."""
         self._client, self._request, self._patience_s = client, request, patience_s
         self._logprobs, self._verbatim, self._reasoning = logprobs, verbatim, reasoning
         self._caller, self._via, self._trace_headers = caller, via, trace_headers
@@ -97,15 +97,15 @@ class Call:
         try:
             async with self.worker.load.place(self._patience_s) as place:
                 self.sent = True
-                if place.slot:  # it had to wait
+                if place.had_to_wait:
                     await on_read()
-                await prepare(self._client, self.worker, self._request)
-                await self._converse(place.wrote, on_read)
+                await preflight(self._client, self.worker, self._request)
+                await self._send_and_read(place.wrote, on_read)
                 return self._checked_reply()
         except UpstreamError as error:
             return Reply(finish_reason="length") if error.cap_was_spent else self._failure(error)
 
-    async def _converse(self, on_tokens: Callable[[], None], on_read: OnRead) -> None:
+    async def _send_and_read(self, on_tokens: Callable[[], None], on_read: OnRead) -> None:
         """Send the request, and again in another form for as long as refusals suggest one."""
         endpoint = self.worker.endpoint
         body = Body(self._request, self.worker, logprobs=self._logprobs, reasoning=self._reasoning)
@@ -127,7 +127,8 @@ class Call:
         reply = draft.reply()
         if draft.usage:
             worker.check_count(self._request, draft.usage.prompt_tokens)
-            # vLLM may call it `tool_calls`. Cut short later, the arguments would be broken JSON.
+            # vLLM reports `tool_calls` for a call that the cap cut off. Half of the arguments are broken JSON
+            # and are caught later, but none at all would pass for a whole call.
             if cap and draft.usage.completion_tokens >= cap and reply.calls and not reply.calls[-1].arguments:
                 reply = structs.replace(reply, finish_reason="length")
         if self._reasoning and not self._verbatim and not reply.calls and not reply.cut_off:
@@ -138,8 +139,8 @@ class Call:
         worker, failure = self.worker, error.failure
         reason = failure.reason
         if error.is_refusal:
-            if said := Scrubber(self._request).scrub(worker.endpoint.redact(error.said)):
-                reason = f"{reason}: {said}"
+            if message := Scrubber(self._request).scrub(worker.endpoint.redact(error.message)):
+                reason = f"{reason}: {message}"
             log.warning("worker_refused", worker=worker.name, fault=failure.fault, reason=reason)
         return structs.replace(
             failure,

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
-from app.chat.history import Message, merge
+from app.chat.history import Message, merge_contents
 
 Fields = dict[str, Any]
 
@@ -29,9 +29,9 @@ class Change(Struct, frozen=True):
     """Its `str` says what it does, for the log and for `meshgate check`."""
 
     @property
-    def sign(self) -> bytes | None:
-        """What an encoded history must hold for this change to touch it, or None if it never does."""
-        return None
+    def marker(self) -> bytes:
+        """Bytes that any encoded history which this change alters contains. Empty if it alters none."""
+        return b""
 
     def to_fields(self, fields: Fields) -> Fields:
         return fields
@@ -49,8 +49,8 @@ class LeaveOut(Change, frozen=True):
         return f"{self.field} left out"
 
     @property
-    def sign(self) -> bytes | None:
-        return _as_key(self.field)
+    def marker(self) -> bytes:
+        return _marker_of(self.field)
 
     def to_fields(self, fields: Fields) -> Fields:
         gone = (self.field, *_QUALIFIERS.get(self.field, ()))
@@ -79,8 +79,8 @@ class Rename(Change, frozen=True):
         return f"{self.field} sent as {self.name}"
 
     @property
-    def sign(self) -> bytes | None:
-        return _as_key(self.field)
+    def marker(self) -> bytes:
+        return _marker_of(self.field)
 
     def to_fields(self, fields: Fields) -> Fields:
         if self.field not in fields:
@@ -109,14 +109,14 @@ class JoinUserToTool(Change, frozen=True):
         return "a user message joined to the tool result before it"
 
     @property
-    def sign(self) -> bytes:
+    def marker(self) -> bytes:
         return b'"role":"tool"'
 
     def to_messages(self, messages: list[Message]) -> list[Message]:
         kept: list[Message] = []
         for message in messages:
             if message["role"] == "user" and kept and kept[-1]["role"] == "tool":
-                kept[-1] = merge([kept[-1], message])
+                kept[-1] = merge_contents([kept[-1], message])
             else:
                 kept.append(message)
         return kept
@@ -129,7 +129,7 @@ class JoinSystemToUser(Change, frozen=True):
         return "the system message sent as the user's"
 
     @property
-    def sign(self) -> bytes:
+    def marker(self) -> bytes:
         return b'"role":"system"'
 
     def to_messages(self, messages: list[Message]) -> list[Message]:
@@ -138,7 +138,7 @@ class JoinSystemToUser(Change, frozen=True):
             return messages
         instructions = first | {"role": "user"}
         if rest and rest[0]["role"] == "user":
-            return [merge([instructions, rest[0]]), *rest[1:]]
+            return [merge_contents([instructions, rest[0]]), *rest[1:]]
         return [instructions, *rest]
 
 
@@ -151,7 +151,7 @@ class AddSignatures(Change, frozen=True):
         return "a placeholder added for each missing thought signature"
 
     @property
-    def sign(self) -> bytes:
+    def marker(self) -> bytes:
         return b'"tool_calls":'
 
     def to_messages(self, messages: list[Message]) -> list[Message]:
@@ -170,7 +170,7 @@ class AddReasoning(Change, frozen=True):
         return "a placeholder added for each missing reasoning_content"
 
     @property
-    def sign(self) -> bytes:
+    def marker(self) -> bytes:
         return b'"role":"assistant"'
 
     def to_messages(self, messages: list[Message]) -> list[Message]:
@@ -203,5 +203,6 @@ def _is_substance(key: str, item: Fields) -> bool:
     return key in _SUBSTANCE or key == item.get("type")
 
 
-def _as_key(field: str) -> bytes | None:
-    return None if field in REQUEST_FIELDS else b'"%b":' % field.encode()
+def _marker_of(field: str) -> bytes:
+    """A field of the request itself is never in a history."""
+    return b"" if field in REQUEST_FIELDS else b'"%b":' % field.encode()

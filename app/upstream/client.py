@@ -33,12 +33,12 @@ MAX_EMBEDDINGS_BYTES = 160 * 2**20
 
 
 class Client:
-    """A gateway wants no cookies or redirects, nor their cost, so httpx is used at its transport API."""
+    """Callers' requests go straight to the `Wire`, for speed. Discovery's go through an httpx transport."""
 
     def __init__(self, transport: httpx.AsyncBaseTransport | None = None) -> None:
         """A `transport` takes the place of the network, for every request."""
         self.id = secrets.token_hex(8)
-        self._given = transport
+        self._transport = transport
         self._wires: dict[Route, Wire] = {}
 
     async def post(
@@ -47,8 +47,8 @@ class Client:
         """A 200 whose body is unread, for a request that a caller waits for. Close it."""
         headers = self._headers(endpoint, via, more)
         try:
-            if self._given:
-                response = await _through(self._given, url, headers, b"".join(await make_body()))
+            if self._transport:
+                response = await _send_by_httpx(self._transport, url, headers, b"".join(await make_body()))
             else:
                 lines = b"".join([b"%b: %b\r\n" % header for header in headers])
                 if lines.count(b"\n") != len(headers):
@@ -65,8 +65,8 @@ class Client:
         """A JSON document."""
         content = None if body is None else msgspec.json.encode(body)
         try:
-            transport = self._given or self._wire(endpoint.route).transport
-            response = await _through(transport, url, self._headers(endpoint), content)
+            transport = self._transport or self._wire(endpoint.route).transport
+            response = await _send_by_httpx(transport, url, self._headers(endpoint), content)
         except NETWORK_ERRORS as error:
             raise _unreachable(error, endpoint) from error
         if response.status != 200:
@@ -112,7 +112,7 @@ class _HttpxResponse:
         await self._response.aclose()
 
 
-async def _through(
+async def _send_by_httpx(
     transport: httpx.AsyncBaseTransport, url: httpx.URL, headers: Headers, content: bytes | None
 ) -> Response:
     method, limits = "GET" if content is None else "POST", {"timeout": {"connect": CONNECT_S}}

@@ -14,8 +14,9 @@ from msgspec import structs
 
 from app.chat.reply import Failure, Fault
 from app.pool.tiers import stated_size
-from app.upstream.client import Client, Endpoint
+from app.upstream.client import Client
 from app.upstream.documents import billions_at, count_at, dig, list_at
+from app.upstream.endpoint import Endpoint
 from app.upstream.errors import UpstreamError
 from app.upstream.facts import EMBEDS, OLLAMA_DEFAULT_CONTEXT, Facts, Models, ollama_name
 
@@ -35,7 +36,7 @@ _NOT_CHAT = re.compile(
     re.IGNORECASE,
 )
 
-Native = Callable[..., Awaitable[Any]]
+FetchNative = Callable[..., Awaitable[Any]]
 """Fetches a document of the server's own API, or None."""
 
 
@@ -89,12 +90,14 @@ def _from_entry(entry: dict[str, Any], endpoint: Endpoint) -> Facts:
         context_length=_first(count_at(entry, *path) for path in _CONTEXT_PATHS),
         tools="tools" in supported if supported else None,
         # An adapter has a parent. A root may be a path such as /model, which says nothing across servers.
-        weights=_marks(f"{endpoint.base} {root}") if is_vllm and root and not entry.get("parent") else None,
+        weights=_fingerprints(f"{endpoint.base} {root}")
+        if is_vllm and root and not entry.get("parent")
+        else None,
     )
 
 
 async def _ask_llama_cpp(
-    native: Native, models: Models, entries: list[dict[str, Any]], endpoint: Endpoint
+    native: FetchNative, models: Models, entries: list[dict[str, Any]], endpoint: Endpoint
 ) -> Models:
     props = await native("/props")
 
@@ -113,7 +116,7 @@ async def _ask_llama_cpp(
             or count_at(own, "default_generation_settings", "n_ctx"),
             tools=tools if isinstance(tools, bool) else None,
             slots=count_at(own, "total_slots"),
-            weights=_marks(f"{endpoint.base} {_weight_files(entry) or name}"),
+            weights=_fingerprints(f"{endpoint.base} {_weight_files(entry) or name}"),
             other_names=tuple(map(str, list_at(entry, "aliases"))) or None,
         )
 
@@ -128,7 +131,7 @@ def _weight_files(entry: dict[str, Any]) -> list[Any]:
     return [options["--model"], *adapters] if "--model" in options else []
 
 
-async def _ask_ollama(native: Native, models: Models, running: Any, wanted: set[str] | None) -> Models:
+async def _ask_ollama(native: FetchNative, models: Models, running: Any, wanted: set[str] | None) -> Models:
     tags = await native("/api/tags")
 
     async def describe(name: str) -> Facts:
@@ -151,7 +154,7 @@ def _from_ollama(listed: Facts, show: Any, tag: Any, running_context: int | None
         tools="tools" in capabilities if capabilities else None,
         # A model without vision answers as if the image were not there.
         images="vision" in capabilities if capabilities else None,
-        weights=_marks(dig(tag, "digest"), _ollama_weights(show)),
+        weights=_fingerprints(dig(tag, "digest"), _ollama_weights(show)),
     )
     if dig(show, "remote_host"):
         # A cloud model has its whole context, and refuses a longer prompt instead of trimming it.
@@ -199,8 +202,8 @@ def _from_lm_studio(models: Models, catalogue: Any) -> Models:
     return {name: described.get(name, facts) for name, facts in models.items()}
 
 
-def _marks(*marks: Any) -> frozenset[str] | None:
-    return frozenset(mark for mark in marks if mark and isinstance(mark, str)) or None
+def _fingerprints(*parts: Any) -> frozenset[str] | None:
+    return frozenset(part for part in parts if part and isinstance(part, str)) or None
 
 
 def _first(counts: Iterable[int | None]) -> int | None:

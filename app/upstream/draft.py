@@ -15,9 +15,7 @@ from app.upstream.fragments import Calls, Details
 _BYTES_PER_PIECE, _BYTES_PER_CHAR, _BYTES_PER_JSON_BYTE = 64, 2, 5
 
 
-class _Writing:
-    """One choice."""
-
+class _ChoiceDraft:
     def __init__(self, splitter: Splitter) -> None:
         self.splitter = splitter
         self.finish_reason = ""
@@ -104,7 +102,7 @@ class Draft:
         """Every choice has its `finish_reason`."""
         self.closed = False
         """The server has said that nothing follows."""
-        self._choices = [_Writing(splitter) for splitter in splitters]
+        self._choices = [_ChoiceDraft(splitter) for splitter in splitters]
         self._rejoiner = Rejoiner()
         self._reasoning_taken = self._text_taken = self._kept_json_bytes = 0
 
@@ -122,7 +120,7 @@ class Draft:
             try:
                 chunk = decode_chunk(event)
             except (ValueError, RecursionError):
-                chunk = self._read_odd(event)
+                chunk = self._decode_irregular(event)
             if chunk.error:
                 raise from_frame(chunk.error)
             for choice in chunk.choices or ():
@@ -145,7 +143,7 @@ class Draft:
         if self.chars > MAX_REPLY_CHARS:
             raise UpstreamError(Failure(Fault.OVERSIZED))
 
-    def _read_odd(self, event: bytes) -> Chunk:
+    def _decode_irregular(self, event: bytes) -> Chunk:
         """An event that is no chunk as it stands: a blank one, the end, or one with half a character."""
         if event.strip() in (b"", b"[DONE]"):
             self.closed |= bool(event.strip())
@@ -159,7 +157,7 @@ class Draft:
         if 0 <= (index := choice.index or 0) < len(self._choices):
             self.chars += self._choices[index].add(choice, is_first=not self.chars)
             if choice.finish_reason:
-                self.finished = all(writing.finish_reason for writing in self._choices)
+                self.finished = all(each.finish_reason for each in self._choices)
             if choice.logprobs or (choice.delta and choice.delta.annotations):
                 self._kept_json_bytes += event_bytes
 

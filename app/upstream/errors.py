@@ -11,8 +11,8 @@ import msgspec
 from app.chat.reply import Failure, Fault
 from app.chat.surrogates import whole_characters
 
-_SAID_CHARS = 2000
-_WORDING_BYTES = 16_384
+_MESSAGE_CHARS = 2000
+_ERROR_JSON_BYTES = 16_384
 _UNDER_A_200 = 200
 
 
@@ -31,7 +31,7 @@ _OVERFLOW = _any_of(
 )
 # Groq's 413, and OpenAI's 429, for one request that is over the whole allowance of tokens for a minute.
 _TOO_LARGE = _any_of(r"request.too.large")
-# All that LM Studio's several wordings have in common.
+# LM Studio words an overflow in several ways, which share only this.
 _LIKELY_OVERFLOW = _any_of(r"context length")
 _STATED_CONTEXT = re.compile(
     r'(?:"n_ctx":|context (?:length|size|window) (?:is|of|\()|model length of|allowed length \('
@@ -63,17 +63,16 @@ _CAP_SPENT = re.compile(r"max_tokens or model output limit was reached")
 
 class UpstreamError(Exception):
     def __init__(
-        self, failure: Failure, status: int | None = None, said: str = "", wording: str = ""
+        self, failure: Failure, status: int | None = None, message: str = "", error_json: str = ""
     ) -> None:
-        """`wording` is the whole error as JSON."""
         super().__init__(failure.fault)
         self.failure = failure
         self.status = status
         """The server's HTTP status, if it sent one."""
-        self.said = said
+        self.message = message
         """The server's message, which may quote the prompt."""
-        places = _LOC.findall(wording)
-        self.paths = [re.findall(r"[A-Za-z_][\w-]*", place) for place in places or _PARAM.findall(wording)]
+        places = _LOC.findall(error_json)
+        self.paths = [re.findall(r"[A-Za-z_][\w-]*", place) for place in places or _PARAM.findall(error_json)]
         """Where in the request the server says that the fault is, such as `["messages", "name"]`."""
         self.quotes_input = bool(places)
         """pydantic's errors quote what was sent, so a field's name in one blames nothing."""
@@ -88,7 +87,7 @@ class UpstreamError(Exception):
 
     @property
     def cap_was_spent(self) -> bool:
-        return bool(_CAP_SPENT.search(self.said))
+        return bool(_CAP_SPENT.search(self.message))
 
 
 def from_response(status: int, headers: Mapping[str, str], body: bytes) -> UpstreamError:
@@ -119,43 +118,45 @@ def _decoded(encoded: bytes) -> Any:
 
 def _classify(status: int, error: Any, retry_after_s: float | None) -> UpstreamError:
     error = _providers_own(error)
-    wording = msgspec.json.encode(error)[:_WORDING_BYTES].decode(errors="ignore")
-    said = _message(error)[:_SAID_CHARS]
-    fault = _fault(status, wording)
-    stated = _STATED_CONTEXT.search(wording) if fault is Fault.NO_ROOM else None
+    error_json = msgspec.json.encode(error)[:_ERROR_JSON_BYTES].decode(errors="ignore")
+    message = _message_of(error)[:_MESSAGE_CHARS]
+    fault = _fault(status, error_json)
+    stated = _STATED_CONTEXT.search(error_json) if fault is Fault.NO_ROOM else None
     rests = fault is Fault.THROTTLED or (fault is Fault.UPSTREAM_ERROR and status == 503)
     failure = Failure(
         fault,
-        detail=said if fault is Fault.REFUSED else "",
+        detail=message if fault is Fault.REFUSED else "",
         retry_after_s=retry_after_s if rests else None,
         context_length=int(stated[1]) if stated else None,
         reason="an error after a 200" if status == _UNDER_A_200 else f"HTTP {status}",
     )
-    return UpstreamError(failure, status, said, wording)
+    return UpstreamError(failure, status, message, error_json)
 
 
-def _fault(status: int, wording: str) -> Fault:
-    if "tool_use_failed" in wording:  # Groq, when the model's call does not parse
+def _fault(status: int, error_json: str) -> Fault:
+    if "tool_use_failed" in error_json:  # Groq, when the model's call does not parse
         return Fault.BAD_TOOL_CALL
-    if status == 403 and _GUARDRAIL.search(wording):
+    if status == 403 and _GUARDRAIL.search(error_json):
         return Fault.REFUSED
     if status not in (401, 429):
-        if _FAILED_TO_PARSE.search(wording) or (status in (400, 422) and _LOC.search(wording)):
+        if _FAILED_TO_PARSE.search(error_json) or (status in (400, 422) and _LOC.search(error_json)):
             return Fault.REFUSED
         # An overflow may speak of images too, as OpenRouter's count of "image input" does.
-        if _REQUEST_AT_FAULT.search(wording) and not _OVERFLOW.search(wording):
+        if _REQUEST_AT_FAULT.search(error_json) and not _OVERFLOW.search(error_json):
             return Fault.REFUSED
-    if status in (401, 402, 403) or _BAD_KEY.search(wording):
+    if status in (401, 402, 403) or _BAD_KEY.search(error_json):
         return Fault.UNAUTHORIZED
-    if status == 413 or _TOO_LARGE.search(wording):
+    if status == 413 or _TOO_LARGE.search(error_json):
         return Fault.NO_ROOM
     if status == 429:
         return Fault.THROTTLED
-    if _OVERFLOW.search(wording) or (status in (400, _UNDER_A_200) and _LIKELY_OVERFLOW.search(wording)):
+    if _OVERFLOW.search(error_json) or (
+        status in (400, _UNDER_A_200) and _LIKELY_OVERFLOW.search(error_json)
+    ):
         return Fault.NO_ROOM
-    if _NO_TOOLS.search(wording):
+    if _NO_TOOLS.search(error_json):
         return Fault.NO_TOOLS
-    if status in (400, 415, 422, 451) or (status == _UNDER_A_200 and "invalid_request_error" in wording):
+    if status in (400, 415, 422, 451) or (status == _UNDER_A_200 and "invalid_request_error" in error_json):
         return Fault.REFUSED
     return Fault.UPSTREAM_ERROR
 
@@ -168,15 +169,15 @@ def _providers_own(error: Any) -> Any:
     return error
 
 
-def _message(error: Any) -> str:
+def _message_of(error: Any) -> str:
     """Gemini wraps the error in a list. Mistral puts `message` at the top, sometimes as pydantic's errors."""
     match error:
         case {"msg": str(problem), "loc": list(place)}:
             return f"{'.'.join(map(str, place))}: {problem}"
         case {"error": str(), "message": inner}:  # then `error` is only the name of the status
-            return _message(inner)
+            return _message_of(inner)
         case [inner, *_] | {"error": inner} | {"message": inner} | {"detail": inner}:
-            return _message(inner)
+            return _message_of(inner)
         case None | str():
             return error or ""
     return msgspec.json.encode(error).decode()

@@ -24,7 +24,7 @@ class Facts(Struct, frozen=True):
     slots: int | None = None
     """How many calls it works on at once."""
     weights: frozenset[str] | None = None
-    """Marks of the weights behind the name. Two names that share a mark are one model."""
+    """Fingerprints of the weights behind the name, such as a digest. Names that share one are one model."""
     other_names: tuple[str, ...] | None = None
 
     def updated(self, new: "Facts") -> "Facts":

@@ -47,7 +47,9 @@ class Calls:
         return chars
 
     def whole(self) -> tuple[ToolCall, ...]:
-        return tuple(ToolCall(c.name, _joined(c.arguments), c.id, c.extra_content) for c in self._calls)
+        return tuple(
+            ToolCall(c.name, _whole_arguments(c.arguments), c.id, c.extra_content) for c in self._calls
+        )
 
 
 def _starts_another(call: _Call, delta: CallDelta) -> bool:
@@ -56,7 +58,7 @@ def _starts_another(call: _Call, delta: CallDelta) -> bool:
     return "".join(call.arguments[-2:]).rstrip().endswith("}")
 
 
-def _joined(pieces: list[str]) -> str:
+def _whole_arguments(pieces: list[str]) -> str:
     """Some servers send `{}` before the arguments or after them, or send them again, whole, at the end."""
     if len(pieces) > 1 and pieces[0].strip() == "{}" and "".join(pieces[1:]).strip():
         pieces = pieces[1:]

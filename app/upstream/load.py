@@ -14,7 +14,7 @@ from app.chat.reply import Failure, Fault
 from app.pool.health import outlasted_patience
 from app.upstream.errors import UpstreamError
 
-# Guesses, all four. Enough calls for a median that one long reply does not move.
+# The four figures below are guesses. Enough calls for a median that one long reply does not move.
 _CALLS_TIMED = 5
 # Timings vary, so a call that would only just start in time is taken to be late.
 _SHARE_OF_PATIENCE = 0.95
@@ -53,7 +53,9 @@ class Load:
         return self._declared_slots or self.reported_slots or inferred
 
     def would_queue(self, patience_s: float, now: float) -> bool:
-        """Only `max_concurrency` limits every call. Other slots hold back the calls that could be late."""
+        """`max_concurrency` limits every call. Slots that were reported or inferred limit only the calls
+        whose patience could run out, and the others are left to the server's own queue.
+        """
         slots = self.slots(now) if 0 < patience_s < math.inf else self._declared_slots
         return slots is not None and len(self._places) >= slots
 
@@ -84,10 +86,10 @@ class Load:
         place.ahead, place.finished_before = len(self._places), self._finished
         self._places[place] = None
         if must_queue:
-            place.slot = asyncio.Event()
+            place.slot_is_free = asyncio.Event()
             self._queued += 1
             try:
-                await place.slot.wait()
+                await place.slot_is_free.wait()
                 place.ahead, place.sent_at = 0, place.clock()
                 if self.is_late(place.sent_at - place.asked_at, place.patience_s):
                     raise UpstreamError(Failure(Fault.BUSY))
@@ -105,6 +107,7 @@ class Load:
 
     def leave(self, place: "Place", *, cancelled: bool) -> None:
         now, newest = place.clock(), self._newest_started
+        # A later call began to write while this one was still running.
         if (
             newest
             and newest.sent_at > place.sent_at + _SAME_MOMENT_S
@@ -143,8 +146,8 @@ class Load:
         del self._places[place]
         if self._queued:
             for oldest in islice(self._places, self.slots(place.clock())):
-                if oldest.slot:
-                    oldest.slot.set()
+                if oldest.slot_is_free:
+                    oldest.slot_is_free.set()
 
 
 class Place:
@@ -158,8 +161,13 @@ class Place:
         self.ahead = 0
         """The calls that may be before it in the server's own queue."""
         self.finished_before = 0
-        self.slot: asyncio.Event | None = None
+        """How many calls the worker had finished when this one came."""
+        self.slot_is_free: asyncio.Event | None = None
         """Set when its turn comes. None if it did not have to wait."""
+
+    @property
+    def had_to_wait(self) -> bool:
+        return self.slot_is_free is not None
 
     @property
     def has_written(self) -> bool:

@@ -39,12 +39,12 @@ class Negotiation:
     async def try_again(self, error: UpstreamError) -> bool:
         """Whether there is another form to try, which the body then has."""
         body = self._body
-        if self._tried and _REQUEST_ID.sub("", error.said) == _REQUEST_ID.sub("", self._last_refusal):
+        if self._tried and _REQUEST_ID.sub("", error.message) == _REQUEST_ID.sub("", self._last_refusal):
             body.changes = self._before_last  # the last guess made no difference
         remedy = await self._remedy(error) if len(self._tried) < _MAX_RETRIES else ()
         if remedy:
             self._tried.append(remedy)
-            self._last_refusal, self._before_last = error.said, body.changes
+            self._last_refusal, self._before_last = error.message, body.changes
             self._may_learn &= error.status != _NO_CREDIT
             body.changes += remedy
         elif body.changes and error.failure.fault is Fault.REFUSED:
@@ -93,7 +93,7 @@ class Negotiation:
         for remedy in remedies(error, body.fields(body.changes), optional_fields(messages), body.added):
             if remedy not in self._tried and (
                 self._alters_fields(remedy)
-                or any(change.sign and change.to_messages(messages) != messages for change in remedy)
+                or any(change.marker and change.to_messages(messages) != messages for change in remedy)
             ):
                 return remedy
         return ()

@@ -42,10 +42,11 @@ _ALIASES = {
 }
 # Bedrock and Cohere name the token cap in words.
 _CAP_IN_WORDS = re.compile(r"max(?:imum)? (?:number of )?(?:output |completion |new )?tokens", re.IGNORECASE)
-# Bounds on what one refusal can make the gateway keep.
+# A caller may invent fields, so these bound the size of the lesson that one refusal leaves.
 _FIELD_NAME = re.compile(r"[\w-]{1,48}", re.ASCII)
 _MOST_AT_ONCE = 32
 
+# Wordings that call for one particular change.
 _DEMANDS: dict[str, Change] = {
     r"after.{0,10}tool|roles must alternate|expected last role": JoinUserToTool(),
     r"(?:system|developer)\W{1,2}(?:role|message|prompt|instruction)s? (?:is |are )?not (?:supported|enabled)"
@@ -76,7 +77,8 @@ _NUMBER = re.compile(r"(?<![\w./:-])\d{1,3}(?:,\d{3})+\b|(?<![\w./-])\d{1,9}(?![
 _AT_LEAST = re.compile(
     r"(?:>=|≥|at least|minimum\D{0,15}|greater than or equal to) ?(\d{1,9})", re.IGNORECASE
 )
-# OpenAI's least cap is 16. A lower number in an error is no limit. A cap is raised only a little.
+# OpenAI takes no cap below 16, so a lower number in an error is not taken for a limit. A cap that is below a
+# server's minimum is raised to it, but never far, since the caller pays for the tokens.
 _LEAST_CAP, _MOST_RAISED_CAP = 16, 64
 # An error may give the context and the prompt's length beside the limit.
 _LIMITS_TRIED = 3
@@ -91,13 +93,15 @@ def may_be_cured(error: UpstreamError) -> bool:
 
 def remedies(error: UpstreamError, sent: Fields, in_history: set[str], added: list[str]) -> Iterator[Changes]:
     """`sent` are the refused request's fields, `in_history` its messages', and `added` the gateway's own."""
-    said = error.said
+    message = error.message
     optional = [name for name in (*sent, *sorted(in_history)) if _may_go(name, sent, in_history)]
-    yield from ((change,) for sign, change in _DEMANDS.items() if re.search(sign, said, re.IGNORECASE))
+    yield from (
+        (change,) for wording, change in _DEMANDS.items() if re.search(wording, message, re.IGNORECASE)
+    )
 
     blamed = [name for path in error.paths if (name := _field_at(path))]
     yield _leave_out(name for name in blamed if name in optional)
-    named = [] if error.quotes_input else _named(said, [*optional, *CAPS])
+    named = [] if error.quotes_input else _named(message, [*optional, *CAPS])
     for name in dict.fromkeys(blamed + named):
         if name in CAPS:
             yield from ((change,) for change in _cap_remedies(error, sent))
@@ -105,13 +109,13 @@ def remedies(error: UpstreamError, sent: Fields, in_history: set[str], added: li
             yield (LeaveOut(name),)
     yield _leave_out(name for name in named if name in optional)
 
-    if "tools" in sent and "reasoning_effort" in said and "tool" in said:
+    if "tools" in sent and "reasoning_effort" in message and "tool" in message:
         yield (SetTo("reasoning_effort", "none"),)  # reasoning is on by default, so leaving it out did not do
-    if "stream" in blamed or _CANNOT_STREAM.search(said):
+    if "stream" in blamed or _CANNOT_STREAM.search(message):
         yield (SetTo("stream", False),)
     if error.failure.fault is Fault.REFUSED:
         yield _leave_out(added)
-        if not blamed and _UNKNOWN_FIELDS.search(said):
+        if not blamed and _UNKNOWN_FIELDS.search(message):
             yield _leave_out(name for name in optional if name not in _UNIVERSAL)
 
 
@@ -136,11 +140,11 @@ def _field_at(path: list[str]) -> str | None:
     return (steps[-1] if steps[0] == "messages" else steps[0]) if steps else None
 
 
-def _named(said: str, fields: list[str]) -> list[str]:
+def _named(message: str, fields: list[str]) -> list[str]:
     """The fields that an error's words name: first those that it quotes, and then in its order."""
     known = {_folded(name): name for name in fields}
     mentions = sorted(
-        _WORD.finditer(_CAP_IN_WORDS.sub(CAPS[0], said)), key=lambda mention: not mention["set_off"]
+        _WORD.finditer(_CAP_IN_WORDS.sub(CAPS[0], message)), key=lambda mention: not mention["set_off"]
     )
     words = [_folded(m["word"]) for m in mentions if m["set_off"] or m["word"].lower() not in _PLAIN_WORDS]
     return [name for word in words for name in (known.get(word), *_ALIASES.get(word, ())) if name]
@@ -153,22 +157,22 @@ def _folded(name: str) -> str:
 
 def _cap_remedies(error: UpstreamError, sent: Fields) -> Iterator[Change]:
     """A cap is left out only where the server has none, or where its own limit is the lower."""
-    said = error.said
+    message = error.message
     name, other = CAPS[::-1] if CAPS[1] in sent else CAPS
-    numbers = [int(number.replace(",", "")) for number in _NUMBER.findall(said)]
-    if not numbers and "fewer" in said:
+    numbers = [int(number.replace(",", "")) for number in _NUMBER.findall(message)]
+    if not numbers and "fewer" in message:
         numbers = list(_GUESSED_CAPS)
     # With no cap sent, the server speaks of its default one.
     cap = sent[name] if isinstance(sent.get(name), int) else max(numbers, default=0)
     lower = {number for number in numbers if _LEAST_CAP <= number < cap and number != error.status}
     for limit in sorted(lower, reverse=True)[:_LIMITS_TRIED]:
-        excluded = re.search(rf"{limit} \(exclusive|(?:less than|<) {limit}\b", said)
+        excluded = re.search(rf"{limit} \(exclusive|(?:less than|<) {limit}\b", message)
         yield SetTo(name, limit - bool(excluded))
-    if (least := _AT_LEAST.search(said)) and cap < int(least[1]) <= _MOST_RAISED_CAP:
+    if (least := _AT_LEAST.search(message)) and cap < int(least[1]) <= _MOST_RAISED_CAP:
         yield SetTo(name, int(least[1]))
     if error.failure.fault is Fault.REFUSED:
-        unsupported = _UNSUPPORTED.search(said)
-        if other in said or unsupported:
+        unsupported = _UNSUPPORTED.search(message)
+        if other in message or unsupported:
             yield Rename(name, other)
-        if unsupported or _TOO_HIGH.search(said):
+        if unsupported or _TOO_HIGH.search(message):
             yield LeaveOut(name)

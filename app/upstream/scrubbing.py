@@ -40,10 +40,10 @@ class Scrubber:
         searchable = sum(map(len, parts)) <= _MOST_SEARCHED_BYTES
         self._written = b"\n".join(parts).lower() if searchable else None
 
-    def scrub(self, said: str) -> str:
-        said = " ".join(said[:_REASON_CHARS].split())
-        words = list(_WORD.finditer(said))
-        material = [found.span() for found in _MATERIAL.finditer(said)]
+    def scrub(self, message: str) -> str:
+        message = " ".join(message[:_REASON_CHARS].split())
+        words = list(_WORD.finditer(message))
+        material = [found.span() for found in _MATERIAL.finditer(message)]
         hidden = {
             index
             for index, word in enumerate(words)
@@ -53,11 +53,11 @@ class Scrubber:
             )
         }
         for index, (first, last) in enumerate(zip(words, words[_QUOTATION_WORDS - 1 :], strict=False)):
-            if self._written and said[first.start() : last.end()].lower().encode() in self._written:
+            if self._written and message[first.start() : last.end()].lower().encode() in self._written:
                 hidden.update(range(index, index + _QUOTATION_WORDS))
         shown = iter(_GAP if index in hidden else word[0] for index, word in enumerate(words))
         # Signs beyond ASCII, such as emoji, are no words, and are the caller's as likely as not.
-        return _GAPS.sub(_GAP, re.sub(r"[^ -~]", _GAP, _WORD.sub(lambda _: next(shown), said)))
+        return _GAPS.sub(_GAP, re.sub(r"[^ -~]", _GAP, _WORD.sub(lambda _: next(shown), message)))
 
     def describe(self, change: Change) -> str:
         """A field's name may be the caller's own invention."""

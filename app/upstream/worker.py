@@ -6,7 +6,7 @@ from app.config.upstream import Upstream
 from app.cost.tariff import Tariff
 from app.pool.health import Health
 from app.pool.tiers import Candidate, assumed_size, stated_size
-from app.upstream.client import Endpoint
+from app.upstream.endpoint import Endpoint
 from app.upstream.errors import UpstreamError
 from app.upstream.facts import Facts
 from app.upstream.lessons import Lessons
@@ -39,13 +39,13 @@ class Worker:
         self.openings = OpeningsByKind()
         self.reachable = False
         """Its server answered the last look or call. This is for status alone: it is asked either way."""
-        self.unseen = False
+        self.never_reached = False
         """Its server has been down for as long as the gateway has run."""
         self.retired = False
         """It has left the pool, by a reload or because its server no longer lists it."""
 
     def learn(self, facts: Facts) -> None:
-        self.unseen = False
+        self.never_reached = False
         known, self.facts = self.facts, self.facts.updated(facts)
         if self.facts.server != known.server:
             self.quirks = known_quirks(self.facts.server, self.endpoint.base.host, self.model)

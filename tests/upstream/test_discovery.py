@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from app.chat.reply import Fault
 from app.config.upstream import Upstream as UpstreamSettings
-from app.upstream.client import Client, Endpoint
+from app.upstream.client import Client
 from app.upstream.discovery import list_models
+from app.upstream.endpoint import Endpoint
 from app.upstream.errors import UpstreamError
 from app.upstream.facts import Facts, facts_for
 from tests.support.scripts import replies_json, says

@@ -15,11 +15,11 @@ from app.upstream.worker import Worker
 _SAFE_CHARS = 1024
 
 
-async def prepare(client: Client, worker: Worker, request: Request) -> None:
+async def preflight(client: Client, worker: Worker, request: Request) -> None:
     """Raises `UpstreamError` if the server would trim the prompt, or has asked for a rest."""
     if rest := worker.health.rest(asyncio.get_running_loop().time()):
         raise UpstreamError(rest)  # it began after the turn did, as while this call waited for a slot
-    if worker.unseen and request.chars > _SAFE_CHARS:
+    if worker.never_reached and request.chars > _SAFE_CHARS:
         # A server that has only just come up may be one that trims, and discovery has yet to say.
         with contextlib.suppress(UpstreamError, TimeoutError):
             async with asyncio.timeout(FIRST_LOOK_S):
