@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from app.agreement import Agreement
+from app.decision import means
 from app.decision.attempt import Voter
 from app.decision.fields import field_votes
 from app.decision.steps import Ship
@@ -62,35 +63,34 @@ def _ratios(others: list[float | None]) -> tuple[float | None, float | None]:
 
 
 def _from_merged_record(turn: Turn, ship: Ship) -> Dissent:
-    votes = field_votes(turn, ship).values()
-    ratios = [field_ratios(vote.agreements.values()) for vote in votes]
+    by_field = field_votes(turn, ship).values()
+    # Two with the same fields can still differ in the words around their records, which count as one more.
+    around = {
+        voter: turn.tally.agreement(ship.voter, voter)
+        if all(any(voter in group and ship.voter in group for group in vote.values) for vote in by_field)
+        else Agreement.SAME
+        for voter in turn.tally.voters
+    }
+    votes = [*(vote.agreements for vote in by_field), around]
+    ratios = [field_ratios(vote.values()) for vote in votes]
     agrees: dict[Voter, bool | None] = {}
     for voter in turn.tally.voters:
-        given = {vote.agreements.get(voter) for vote in votes}
+        given = {vote.get(voter) for vote in votes}
         agrees[voter] = False if Agreement.DIFFERENT in given else None if Agreement.UNSURE in given else True
     return Dissent(
         max((ratio for ratio, _ in ratios if ratio is not None), default=None),
         max((at_worst for _, at_worst in ratios if at_worst is not None), default=None),
         agrees,
-        "unsure" if any(Agreement.UNSURE in vote.agreements.values() for vote in votes) else "rules",
+        "unsure" if any(Agreement.UNSURE in vote.values() for vote in votes) else "rules",
     )
 
 
-def numbers_like(turn: Turn, model: Voter) -> dict[Voter, float]:
-    """Each whole reply's number in the unit of `model`. `2500 m` counts as a `2.5 km` that it backs."""
-    unit = model.vote.answer.unit if model.vote.answer else None
-    own = {
-        voter: answer.number
-        for voter in turn.tally.voters
-        if (answer := voter.vote.answer) and answer.number is not None and answer.unit == unit
-    }
-    agreed = {backer: number for voter, number in own.items() for backer in turn.tally.backers(voter)}
-    return {voter: number for voter, number in (agreed | own).items() if not voter.reply.cut_off}
-
-
 def _closeness_to_mean(turn: Turn, model: Voter, mean: float) -> dict[Voter, float | None]:
-    closeness: dict[Voter, float | None] = dict.fromkeys(turn.tally.voters, 0.0)
-    for voter, number in numbers_like(turn, model).items():
-        scale = max(abs(number), abs(mean))
-        closeness[voter] = max(0, 1 - abs(number - mean) / scale) if scale else 1
+    """Graded only for a reply that differs from `model` in nothing but its amount."""
+    closeness = {voter: _CLOSENESS[turn.tally.agreement(model, voter)] for voter in turn.tally.voters}
+    numbers = means.numbers_like(turn, model)
+    for voter, number in numbers.items():
+        if closeness[voter] or (number != numbers[model] and means.differ_only_in_amount(model, voter)):
+            scale = max(abs(number), abs(mean))
+            closeness[voter] = max(0, 1 - abs(number - mean) / scale) if scale else 1
     return closeness

@@ -1,5 +1,8 @@
 """The gate, which holds small workers' answers for the strong worker while that one is at work."""
 
+from itertools import combinations
+
+from app.agreement import Agreement
 from app.decision.attempt import Attempt, Status, Voter
 from app.decision.policy import Policy
 from app.decision.steps import NEVER
@@ -41,7 +44,15 @@ def expires_at(turn: Turn) -> float:
 def holds(turn: Turn, leader: Voter) -> bool:
     """Whether this answer must wait for the strong worker, patience allowing."""
     strong = strong_attempt(turn)
-    return is_armed(turn) and strong is not None and strong.running and is_of_a_held_kind(turn, leader)
+    if not (is_armed(turn) and strong is not None and strong.running):
+        return False
+    return is_of_a_held_kind(turn, leader) or (bool(turn.judges) and _judge_could_unite_small(turn, leader))
+
+
+def _judge_could_unite_small(turn: Turn, leader: Voter) -> bool:
+    """The judge is asked once the vote has closed, and could then hand it to small workers."""
+    small = [voter for voter in turn.tally.others(leader) if voter.worker.small]
+    return any(turn.tally.agreement(a, b) is Agreement.UNSURE for a, b in combinations(small, 2))
 
 
 def is_of_a_held_kind(turn: Turn, leader: Voter) -> bool:

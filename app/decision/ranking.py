@@ -59,7 +59,11 @@ def leader(turn: Turn, weigh: Weigh = len) -> Voter:
 
     def likely_support(voter: Voter) -> tuple[float, float]:
         side, backing = support(turn, voter, weigh)
-        likely = (other for other in tally.others(voter) if tally.likely_agree(voter, other))
+        # A vague reply gets no backing from two that differ, as `5` from `5 mg` and `5 g`.
+        likely: list[Voter] = []
+        for other in tally.others(voter):
+            if tally.likely_agree(voter, other) and tally.possible_backers(other, likely) == likely:
+                likely.append(other)
         return side, round(backing + LIKELY_SHARE * weight_of(likely, weigh), 9)
 
     return best(turn, likely_support)
@@ -98,8 +102,9 @@ def best(
     ranks = {voter: (not voter.reply.cut_off, merit(voter)) for voter in voters}
     top = max(ranks.values())
     tied = {voter: _tie_break(turn, voter) for voter in voters if ranks[voter] == top}
-    # The tie-break settles the answer. Of the replies that give it, the caller gets the fittest.
-    backers = (voter for voter in turn.tally.backers(max(tied, key=tied.__getitem__)) if voter in tied)
+    # The tie-break settles the answer. Of the replies that likely give it, the caller gets the fittest.
+    tally, first = turn.tally, max(tied, key=tied.__getitem__)
+    backers = (voter for voter in tied if voter in tally.backers(first) or tally.likely_agree(first, voter))
     return max(backers, key=lambda voter: (voter.vote.fitness, tied[voter]))
 
 

@@ -27,12 +27,21 @@ def needs_a_person(turn: Turn, ship: Ship) -> bool:
     dissent = measure(turn, ship)
     if is_contested(turn, dissent) or is_too_risky(p_correct(turn, ship), turn.policy.max_error):
         return True
+    # A mean can lie close to numbers that all differ, and an answer that was cut off is not known.
+    if ship.voter.reply.cut_off or (
+        ship.mean is not None and is_contested(turn, measure(turn, Ship(ship.voter, ship.decision)))
+    ):
+        return True
     if not turn.has_gap:
         return False
     strong = turn.samples_of(turn.strong)[0]
     # A mean or a merged record is nobody's reply, so it needs the strong worker's own agreement.
     rewritten = ship.mean is not None or ship.merged is not None
-    return (rewritten and not dissent.agrees[strong]) or _small_outvote_strong(turn, strong, ship)
+    return (
+        strong.reply.cut_off
+        or (rewritten and not dissent.agrees[strong])
+        or _small_outvote_strong(turn, strong, ship)
+    )
 
 
 def _small_outvote_strong(turn: Turn, strong: Voter, ship: Ship) -> bool:

@@ -25,6 +25,11 @@ def could_happen(turn: Turn) -> bool:
     samples, first = turn.samples_of(worker), turn.first_attempts.get(worker.name)
     return (
         first is not None
+        # With no other voter nothing is contested, and a worker would only be agreeing with itself.
+        and any(
+            each is not first and each.status in (Status.RUNNING, Status.ANSWERED)
+            for each in turn.first_attempts.values()
+        )
         and all(attempt.status in _WORTH_ANOTHER for attempt in (first, *looks))
         and sum(not look.running for look in looks) < turn.policy.second_look
         and all(len(turn.tally.backers(sample)) == 1 for sample in samples)

@@ -7,6 +7,7 @@ from app.chat.notice import with_notice
 from app.chat.reply import Reply
 from app.decision.attempt import Status
 from app.decision.fields import fields_of, merged_text
+from app.decision.means import with_unit
 from app.decision.report import Report
 from app.decision.steps import Ship
 from app.decision.turn import Turn
@@ -19,7 +20,8 @@ _MAX_QUOTES, _QUOTE_CHARS = 3, 60
 def reply_to_ship(turn: Turn, ship: Ship, report: Report, examiner: Examiner) -> Reply:
     reply = ship.voter.reply
     if ship.mean is not None:
-        reply = Reply(with_number(examiner.question, reply.text, ship.mean))
+        text = with_number(examiner.question, reply.text, ship.mean)
+        reply = Reply(text if fields_of(ship.voter) else with_unit(turn, ship.voter, text))
     elif ship.merged is not None:
         reply = structs.replace(reply, text=merged_text(ship), logprobs=())
     if turn.policy.notice and report.needs_review and _is_prose(turn, ship):

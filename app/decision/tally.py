@@ -158,8 +158,9 @@ class Tally:
         return next(group for group in self._by_rules if self._texts[voter.vote.key] in group)
 
     def _pair_to_judge(self, ours: Group, theirs: Group) -> tuple[Vote, Vote] | None:
-        """The most specific two that no rule has settled, unless the judge has had these groups."""
+        """The most specific two whole replies that no rule has settled, unless the judge had these groups."""
         pairs = [(a.vote, b.vote) for a in ours for b in theirs if b not in self._rules.same[a]]
+        pairs = [(a, b) for a, b in pairs if not (a.reply.cut_off or b.reply.cut_off)]
         if self._between(ours, theirs) is not Agreement.UNSURE or any(
             keys_of(pair) in self.verdicts for pair in pairs
         ):

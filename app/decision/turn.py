@@ -38,7 +38,9 @@ class Traits(Struct, frozen=True):
             after_tool_result=request.after_tool_result and not direct,
             offers_tools=bool(request.toolbox.tools),
             output_format=request.output_format,
-            deterministic=request.params.get("temperature") == 0 or request.params.get("seed") is not None,
+            deterministic=direct
+            or request.params.get("temperature") == 0
+            or request.params.get("seed") is not None,
         )
 
 
@@ -196,6 +198,18 @@ class Turn:
                 self.tally.add(voter)
         elif isinstance(outcome, Agreement) and attempt.pair:
             self.tally.add_verdict(attempt.pair, outcome)
+        elif attempt is self.first_attempts.get(self.strong.name) and not self.policy.safety_critical:
+            self._replace_strong()
+
+    def _replace_strong(self) -> None:
+        """The next big worker stands in for one that failed, so that small ones do not pre-empt it either."""
+        if self.has_gap and not self.relayed:
+            at_work = (
+                worker
+                for worker in self.by_strength
+                if worker.name in self.first_attempts and not self.failure_of(worker)
+            )
+            self.strong = next((worker for worker in at_work if not worker.small), self.strong)
 
     def _leave_behind(self, attempts: Iterable[Attempt], now: float) -> None:
         for attempt in list(attempts):

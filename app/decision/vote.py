@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Hashable
-from functools import cached_property
 
 from msgspec import Struct, structs
 
@@ -16,6 +15,7 @@ from app.agreement import (
     read_answer,
     read_conversation,
 )
+from app.chat.cache import cached_property
 from app.chat.history import Message
 from app.chat.output_format import OutputFormat
 from app.chat.reply import Fault, Reply
@@ -63,7 +63,12 @@ class Vote(Struct, frozen=True):
         """What the rules can prove."""
         if self.key == other.key:
             return Agreement.SAME
-        return compare(self.answer, other.answer) if self.answer and other.answer else Agreement.DIFFERENT
+        if not (self.answer and other.answer):
+            return Agreement.DIFFERENT
+        agreement = compare(self.answer, other.answer)
+        # A reply that was cut off at "40" may have been writing "400".
+        is_unfinished = self.reply.cut_off or other.reply.cut_off
+        return Agreement.UNSURE if is_unfinished and agreement is Agreement.SAME else agreement
 
     def likeness(self, other: "Vote") -> float:
         """The rules' best guess, from 0 to 1, for two that they cannot settle."""
@@ -116,7 +121,7 @@ class Examiner:
         if (answer := self._answers.get(text)) is None:
             answer = self._answers[text] = read_answer(self.question, text)
         confidence = _token_confidence(reply) if answer.confidence is None else answer.confidence
-        return Vote(reply, text, answer.short, confidence, answer)
+        return Vote(reply, (text, reply.cut_off), answer.short, confidence, answer)
 
     def _examine_calls(self, reply: Reply) -> Vote | Unusable:
         # Calls that met the token limit may lack their last arguments or their last call.

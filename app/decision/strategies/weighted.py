@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from app.decision.attempt import Attempt
-from app.decision.dissent import numbers_like
+from app.decision.means import numbers_like
 from app.decision.steps import Decision, Ship
 from app.decision.strategies.confidence import Confidence, most_confident
 from app.decision.turn import Turn
