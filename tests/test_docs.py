@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import trustme
 
 from app.chat.reply import Fault
 from app.cli import build_parser
@@ -56,6 +57,7 @@ def test_config_samples_load(code, tmp_path, monkeypatch):
     for variable in re.findall(r'"([A-Z]+_[A-Z_]+)"', code):
         monkeypatch.setenv(variable, f"the-{variable}")
     (tmp_path / "config.toml").write_text(code)
+    trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
     assert load_settings(tmp_path / "config.toml").model_fields_set
 
 

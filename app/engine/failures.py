@@ -61,8 +61,9 @@ def _error_for(fail: Fail, turn: Turn) -> GatewayError:
 
 
 def _why_unreviewed(fail: Fail, turn: Turn) -> str:
+    doubt = "The workers disagree, or could not be shown to agree"
     if fail.cause is Cause.REJECTED:
-        return "The workers disagree, and a reviewer rejected every answer."
+        return f"{doubt}, and a reviewer rejected every answer."
     if turn.policy.review_timeout:
-        return "The workers disagree, and no reviewer picked an answer."
-    return "The workers disagree. To have a person pick an answer, set review_timeout and admin_keys."
+        return f"{doubt}, and no reviewer picked an answer."
+    return f"{doubt}. To have a person pick an answer, set review_timeout and admin_keys."
