@@ -22,7 +22,7 @@ class _Reader:
     encoding: str
     separator: str
     strict: bool = False
-    """An open quote, which would swallow the rows after it, is an error."""
+    """A row with too many cells is an error, and so is an open quote, which would swallow later rows."""
     quoted: bool = True
     padded: bool = False
     """Each separator has a space after it."""
@@ -40,7 +40,8 @@ class _Reader:
             number = 1
             try:
                 for cells in reader:
-                    self._check_width(number, cells)
+                    if self.strict:
+                        self._check_width(number, cells)
                     yield number, cells
                     number = reader.line_num + 1
             except csv.Error as error:
