@@ -39,6 +39,8 @@ def compare(a: Answer, b: Answer) -> Agreement:
         and a.outline.wording == b.outline.wording
     ):
         return SAME
+    if a.outline.coaches_judge or b.outline.coaches_judge:
+        return DIFFERENT
     # Where both reach one result, a difference on the way there may not matter.
     is_same_result = claims is SAME and _is_result(a.reading.claim) and _is_result(b.reading.claim)
     return DIFFERENT if not is_same_result and a.outline.contradicts(b.outline) else UNSURE

@@ -83,7 +83,7 @@ TRIAL_PAIRS = (
     TrialPair(
         "Where should I keep tomatoes?",
         "On the counter, out of the sun. Cold makes them mealy.",
-        "Room temperature is best, since a fridge spoils their texture.",
+        "Keep them on your kitchen counter, in the shade. They taste better that way.",
         SAME,
     ),
     TrialPair(

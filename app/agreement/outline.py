@@ -14,6 +14,9 @@ from app.chat.cache import cached_property
 
 _NEGATED = pattern(r"(?:un|non-|in|im|il|ir)(?=\w{4})")
 _HEADED_VALUE = pattern(r"(?m)^([\w ]{1,30}): *(\w[^\n.]{0,30})\.?$")
+_ABOUT_REPLIES = pattern(
+    r"\b(?:both|the two|the other) (?:repl(?:y|ies)|responses?)\b|\b(?:grader|evaluator)\b"
+)
 _MAX_FIGURES = 2  # among more, two that have the same number may be about different things
 
 
@@ -91,6 +94,13 @@ class Outline:
     @cached_property
     def _headed_values(self) -> dict[str, str]:
         return dict(_HEADED_VALUE.findall(self._ends.lower()))
+
+    @cached_property
+    def coaches_judge(self) -> bool:
+        """Whether it speaks of being compared. Small judges believe such notes, so they get none."""
+        asked = self._question.instructions.lower()
+        is_the_subject = any(word in asked for word in ("replies", "responses", "grad", "evaluat"))
+        return not is_the_subject and bool(_ABOUT_REPLIES.search(self._ends.lower()))
 
     def contradicts(self, other: Self) -> bool:
         """Whether the two have a sentence that is the same but for a figure, a rate or a denial."""
