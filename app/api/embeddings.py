@@ -18,7 +18,7 @@ from app.cost.tariff import Tariff
 from app.engine.failures import CALLER_LEFT
 from app.engine.gateway import Gateway
 from app.errors import GatewayError, invalid
-from app.upstream.client import Endpoint
+from app.upstream.endpoint import Endpoint
 from app.upstream.errors import UpstreamError
 
 log = structlog.get_logger()

@@ -10,7 +10,7 @@ from app.chat.cache import cached_property
 from app.chat.history import Message, normalise, question_of, since_last_answer
 from app.chat.limits import MAX_CHOICES, InvalidRequestError, check_nesting, decoded_bytes
 from app.chat.output_format import read_output_format
-from app.chat.size import CHARS_PER_TOKEN as CHARS_PER_TOKEN
+from app.chat.size import CHARS_PER_TOKEN
 from app.chat.tools.guard import NO_TOOLS, open_toolbox
 
 # Measured: the worst JSON of this size takes about 20 ms to read. Larger bodies are read off the event loop.
@@ -93,8 +93,6 @@ class Request:
             for key in _ONLY_WITH_TOOLS:
                 self.params.pop(key, None)
         self.output_format = read_output_format(head.response_format) if head.response_format else None
-        formatted = head.response_format is not None and head.response_format.get("type") != "text"
-        self.structured = formatted or bool(self.toolbox.tools)
         self._keep(normalise(body["messages"]))
 
     def _keep(self, messages: list[Message]) -> None:
