@@ -8,6 +8,7 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.sampling import Decision
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import (
     SpanContext,
@@ -49,7 +50,9 @@ class Tracer:
         context = self._propagator.extract(headers)
         parent = get_current_span(context).get_span_context()
         trace_id = parent.trace_id or self._ids.generate_trace_id()
-        sampled = self._sampler.should_sample(context, trace_id, "chat").decision.is_sampled()
+        sampled = (
+            self._sampler.should_sample(context, trace_id, "chat").decision is Decision.RECORD_AND_SAMPLE
+        )
         return Trace(
             trace_id, self._ids.generate_span_id(), parent.span_id, sampled, parent.trace_state.to_header()
         )
