@@ -15,7 +15,7 @@ UNREAD_S = STALL_S
 # While the memory budget is overdrawn, a reply that no one reads is dropped much sooner.
 _OVERDRAWN_STALL_S = 2
 _SWEEP_S = 1
-# A guess, above the ebb and flow of ordinary load.
+# A guess. While the budget holds less than this, what parsing has freed is not worth giving back.
 _WORTH_RETURNING_BYTES = 32 * 2**20
 
 
@@ -57,7 +57,7 @@ class Connections:
         stall_s = 0 if now > self._hurry_at + _SWEEP_S else _OVERDRAWN_STALL_S if overdrawn else UNREAD_S
         for connection in list(self.open):
             connection.keep_deadlines(now, stall_s)
-        if self.memory.peak_bytes - self.memory.used_bytes > _WORTH_RETURNING_BYTES:
+        if self.memory.peak_bytes > _WORTH_RETURNING_BYTES:
             self.memory.peak_bytes = self.memory.used_bytes
             return_free_memory()
 
