@@ -20,7 +20,7 @@ from app.pool.trust import (
 )
 from app.pool.trust_logit import Choice, Prior, fit
 
-# The priors were chosen on recorded pools, where accuracy hardly depends on them (docs/learning.md).
+# The priors were chosen on recorded pools, where accuracy depends little on them (docs/learning.md).
 _SHARED_PRIORS: list[Prior] = [(-1.5, 1.5), (-3, 1), (1, 0.7), (-0.5, 0.7)]  # BASE to GUESS
 _WORKER_SD = 0.3
 # In the order of `Trust.evidence`. With no labels, the chance would be just what the scores say.
