@@ -1,3 +1,3 @@
 """meshgate: ask several models at once, return one arbitrated answer."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

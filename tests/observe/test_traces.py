@@ -8,8 +8,8 @@ import pytest
 from aiohttp import web
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
+from structlog.testing import capture_logs
 
-from app.errors import UserError
 from app.observe.traces import open_tracer
 from tests.support.gateway import CHAT, QUESTION, in_process, settings_for
 from tests.support.scripts import errors, says
@@ -107,13 +107,15 @@ async def test_while_it_is_off_nothing_is_passed_on_or_loaded(monkeypatch):
     assert await (await asyncio.create_subprocess_exec(sys.executable, "-c", code)).wait() == 0
 
 
-def test_what_cannot_be_done_is_an_error_that_says_how_to_go_on(monkeypatch):
-    monkeypatch.setenv(ENDPOINT, "http://127.0.0.1:4318")
+def test_what_cannot_be_done_is_logged_with_its_cure_and_the_gateway_runs_without_traces(monkeypatch):
     monkeypatch.setitem(sys.modules, "app.observe.otel", None)
-    with pytest.raises(UserError, match=r'pip install "\.\[otel\]"'):
-        open_tracer()
-    monkeypatch.setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
-    with pytest.raises(UserError, match="must be http/protobuf"):
-        open_tracer()
-    monkeypatch.setenv("OTEL_SDK_DISABLED", "true")
-    assert open_tracer() is None
+    for name, value, cure in [
+        (ENDPOINT, "collector:4317", "must be a URL"),
+        (ENDPOINT, "http://127.0.0.1:4318", 'pip install ".[otel]"'),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", "must be http/protobuf"),
+        ("OTEL_SDK_DISABLED", "true", None),
+    ]:
+        monkeypatch.setenv(name, value)
+        with capture_logs() as logs:
+            assert open_tracer() is None
+        assert [cure in line["reason"] for line in logs] == [True] * bool(cure)
