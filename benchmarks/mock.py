@@ -11,6 +11,7 @@ from tests.support.scripts import DONE, USAGE, Script, calls, frame, hangs, repl
 from tests.support.upstream import Upstream
 
 WORKERS = [f"m{number}" for number in range(50)]
+RESULT = 42
 _HEAD = {"id": "chatcmpl-1", "created": 1, "model": "m0"}
 
 
@@ -20,22 +21,38 @@ def order(chunks: int = 8, gap_s: float = 0, delay_s: float = 0, word: str = "wo
 
 
 def special(kind: str, argument: str | int) -> str:
-    """An order for a `call` with these arguments, a call with this many bytes of `lines`, or `prose`."""
+    """An order whose reply differs from worker to worker.
+
+    It is a `call` with these arguments, or with this many bytes of `lines`; this many bytes of `prose`, or of
+    `working` that ends in `RESULT`; or a `guess` at `RESULT`, which is drawn from this seed.
+    """
     return json.dumps({kind: argument})
 
 
-def _special(ordered: str, model: str) -> Script:
+@cache
+def _words(model: str) -> list[str]:
     chance = random.Random(model)
-    words = ["".join(chance.choices("aeioulnrst", k=6)) for _ in range(500)]
+    return ["".join(chance.choices("aeioulnrst", k=6)) for _ in range(500)]
+
+
+def _prose(model: str, size: int) -> str:
+    chance, words = random.Random(model), _words(model)
+    return " ".join(" ".join(chance.choices(words, k=14)).capitalize() + "." for _ in range(size // 100))
+
+
+def _special(ordered: str, model: str) -> Script:
     match json.loads(ordered):
         case {"call": arguments}:
             return calls(("save", arguments))
         case {"lines": size}:
+            words = _words(model)
             return calls(("save", {"lines": [{"n": n, "text": words[n % 500]} for n in range(size // 32)]}))
         case {"prose": size}:
-            return says(
-                " ".join(" ".join(chance.choices(words, k=14)).capitalize() + "." for _ in range(size // 100))
-            )
+            return says(_prose(model, size))
+        case {"working": size}:
+            return says(f"{_prose(model, size)}\nThe answer is {RESULT}.")
+        case {"guess": seed}:
+            return says(str(RESULT + random.Random(f"{model} {seed}").choice([0, 0, 0, 0, 1, 2])))
     raise ValueError(ordered)
 
 
@@ -56,6 +73,8 @@ def _chunk(delta: dict, finish_reason: str | None = None) -> bytes:
 
 @cache
 def _script(ordered: str, model: str, stream: bool) -> Script:
+    if ordered.endswith("AGREE or CONFLICT?"):
+        return says("AGREE")
     if ordered.startswith("{"):
         return _special(ordered, model)
     chunks, gap_s, delay_s, word, hang = json.loads(ordered)
