@@ -113,6 +113,8 @@ class Asker:
                 self._paying.discard(lane)
         body = read_body(response.content)
         outcome = outcome_of(response.status, body, wants_json=self._task.wants_json)
+        if self._task.labels:
+            outcome = self._task.labels.spell(outcome)
         if _ends_the_run(response, body):
             hint = " Set MESHGATE_API_KEY." if response.status == HTTPStatus.UNAUTHORIZED else ""
             raise _StopError(f"{outcome.error}{hint}")

@@ -7,6 +7,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from app.batch.labels import Labels
 from app.chat.output_format import read_output_format
 from app.errors import UserError
 from app.tables import Row, Template
@@ -24,6 +25,7 @@ class Task:
     """Sent with the messages. A schema is here, as `response_format`."""
     fields: dict[str, tuple[str, ...]]
     """The schema's fields by dotted name, each with the keys that lead to its value."""
+    labels: Labels | None = None
 
     @property
     def wants_json(self) -> bool:
@@ -44,7 +46,13 @@ class Task:
         return [reduce(_child, keys, record) for keys in self.fields.values()] or [record]
 
 
-def read_task(prompt: str, system: Path | None, schema: Path | None, params: str | None = None) -> Task:
+def read_task(
+    prompt: str,
+    system: Path | None,
+    schema: Path | None,
+    params: str | None = None,
+    labels: str | None = None,
+) -> Task:
     """`params` is a JSON object of further request fields. Raises `UserError`."""
     request = _json_object(params, "--params") if params else {}
     if taken := [key for key in _SET_ELSEWHERE if key in request]:
@@ -54,12 +62,18 @@ def read_task(prompt: str, system: Path | None, schema: Path | None, params: str
         request["response_format"] = response_format = _response_format(schema)
         root = response_format["json_schema"]["schema"]
         fields = {".".join(keys): keys for keys in _leaves(root, root, ()) if keys}
-    return Task(Template(prompt), _read(system).strip() if system else "", request, fields)
+    instructions = _read(system, "--system").strip() if system else ""
+    if labels is None:
+        return Task(Template(prompt), instructions, request, fields)
+    if schema:
+        raise UserError("give either --labels or --schema; a schema lists its choices under `enum`")
+    choices = Labels(labels)
+    return Task(Template(prompt), f"{instructions}\n\n{choices.instruction}".strip(), request, {}, choices)
 
 
 def _response_format(path: Path) -> dict[str, Any]:
     """The file holds a JSON Schema, bare or wrapped as in a request."""
-    document = _json_object(_read(path), str(path))
+    document = _json_object(_read(path, "--schema"), str(path))
     match document:
         case {"json_schema": {"schema": dict()} as named} | ({"schema": dict()} as named):
             pass
@@ -101,10 +115,10 @@ def _json_object(text: str, source: str) -> dict[str, Any]:
     return document
 
 
-def _read(path: Path) -> str:
+def _read(path: Path, option: str) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8; save it with that encoding") from None
     except OSError as error:
-        raise UserError(f"cannot read {str(path)[:200]}: {error.strerror}") from None
+        raise UserError(f"{option} names a file; cannot read {str(path)[:200]}: {error.strerror}") from None

@@ -75,6 +75,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     batch.add_argument("input", type=Path, metavar="INPUT", help="a .csv, .tsv, .xlsx or .jsonl file")
     _add_row_options(batch, required=True)
+    batch.add_argument("--labels", metavar="A,B,...", help="the choices; each answer is spelt as typed here")
     batch.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help="in any of those formats; run again to resume"
     )

@@ -29,7 +29,7 @@ _FIELDS_SHOWN = 5
 
 
 def run(args: argparse.Namespace) -> int:
-    task = read_task(args.prompt, args.system, args.schema, args.params)
+    task = read_task(args.prompt, args.system, args.schema, args.params, args.labels)
     table = read_table(args.input, task.prompt.columns, sheet=args.sheet, encoding=args.encoding)
     if not table:
         raise UserError(f"{table.source} has no rows below its header")
@@ -60,10 +60,11 @@ def run(args: argparse.Namespace) -> int:
 def _job(task: Task, model: str) -> dict[str, object]:
     params = dict(task.params)
     schema = params.pop("response_format", None)
-    prompt = task.prompt.text
+    labels = task.labels.instruction if task.labels else ""
     return {
-        "--prompt": prompt,
-        "--system": task.system,
+        "--prompt": task.prompt.text,
+        "--system": task.system.removesuffix(labels).strip(),
+        "--labels": labels,
         "--schema": schema,
         "--params": params,
         "--model": model,

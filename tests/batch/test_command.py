@@ -112,7 +112,13 @@ def test_a_second_run_asks_only_rows_that_failed_or_are_new_or_changed(workers, 
 
 @pytest.mark.parametrize(
     "change",
-    [("--prompt", "Is {text}?"), ("--model", "a"), ("--system", "in.csv"), ("--params", '{"seed": 1}')],
+    [
+        ("--prompt", "Is {text}?"),
+        ("--model", "a"),
+        ("--system", "in.csv"),
+        ("--params", '{"seed": 1}'),
+        ("--labels", "a,b"),
+    ],
 )
 def test_answers_to_another_task_are_never_mixed_in(workers, capsys, change):
     batch("--limit", "2")
@@ -215,3 +221,32 @@ def test_it_says_so_when_only_the_strong_worker_is_rate_limited(workers, capsys)
     assert batch("--limit", "1") == 0
     assert (written("answer"), written("needs_review")) == (["apple"], ["true"])
     assert "the strong worker is too slow, busy or rate limited" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("labels", "reply", "answer", "flagged"),
+    [
+        ("Fruit, Not food", "**fruit**", "Fruit", "false"),
+        ("Fruit, Not food", "NOT FOOD. It is a company.", "Not food", "false"),
+        ("Fruit, Not food", "Label: fruit", "Fruit", "false"),
+        ("Yes,No", "yes.", "Yes", "false"),
+        ("1,2,3", "**2**", "2", "false"),
+        ("C,C++", "c++", "C++", "false"),
+        ("Fruit, Not food", "Vegetable", "Vegetable", "true"),
+        ("Fruit, Not food", "Fruit or not food", "Fruit or not food", "true"),
+    ],
+)
+def test_labels_are_spelt_as_typed_and_any_other_answer_is_flagged(workers, labels, reply, answer, flagged):
+    workers.scripts = dict.fromkeys("abc", says(reply))
+    assert batch("--labels", labels, "--limit", "1") == 0
+    assert (written("answer"), written("needs_review")) == ([answer], [flagged])
+    assert labels.split(",")[0] in workers.asked_of("a")[0].body["messages"][0]["content"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--labels", "good;bad"], "with commas between"), (["--system", "Be brief."], "--system names a file")],
+)
+def test_a_mistyped_option_is_named(options, message, capsys):
+    assert batch(*options) == 2
+    assert message in capsys.readouterr().err
