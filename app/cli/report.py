@@ -75,7 +75,8 @@ def _findings(totals: Json) -> list[str]:
         f"{_count(totals['compared'], 'turn')} where both are known.",
         f"An answer shipped in {_count(totals['survived'], 'turn')} that the strong worker failed.",
         cost,
-        f"Reviews: {totals['approved']:,} approved, {totals['rejected']:,} rejected, "
+        # "Approved" would mislead where the answer that was picked says REJECT.
+        f"Reviews: {totals['approved']:,} with an answer picked, {totals['rejected']:,} with all rejected, "
         f"{unreviewed:,} with no verdict.",
     ]
 

@@ -77,7 +77,7 @@ def show_awaited(pool: "Pool") -> None:
 
 
 def _price(rate: float | None) -> str:
-    return "unknown" if rate is None else f"${rate:.2f}/M" if rate else "free"
+    return "unknown" if rate is None else f"${rate:.2f}/M blended" if rate else "free"
 
 
 def _why_a_cascade_cannot_save(mesh: "Mesh") -> str | None:
