@@ -17,6 +17,8 @@ def split_echo(question: Question, tokens: list[Token], *, is_sum: bool) -> tupl
     The result of a sum may repeat any word of the problem. Any other answer may repeat only the sentence that
     asks, since the rest of the message may be a document from which the answer is taken.
     """
+    if len(tokens) == 1:  # a lone word or number is the answer, even if the question has it too
+        return tokens, []
     terms = question.terms if is_sum else frozenset(question.asked_terms)
     tokens = _without_subject(question, tokens)
     said, aside = _split(question, tokens, terms)
@@ -26,9 +28,9 @@ def split_echo(question: Question, tokens: list[Token], *, is_sum: bool) -> tupl
 
 
 def _split(question: Question, tokens: list[Token], terms: frozenset[str]) -> tuple[list[Token], list[str]]:
-    repeated = _repeated_numbers(question, tokens)
+    has_number = Quantity in map(type, tokens)
+    repeated = _repeated_numbers(question, tokens) if has_number else ()
     neutral = [_is_neutral(tokens, at) for at in range(len(tokens))]
-    has_number = any(isinstance(token, Quantity) for token in tokens)
     is_new = [
         not (at in repeated or neutral[at] or _frames(tokens, at, terms, has_number))
         for at in range(len(tokens))
@@ -53,9 +55,10 @@ def _frames(tokens: list[Token], at: int, terms: frozenset[str], has_number: boo
     word = tokens[at]
     if isinstance(word, Quantity) or word.lower() in NEGATIONS or _is_symbol(word):
         return False
-    if word in ("I", ",") or fold(word) in FRAMING or tokens[max(0, at - 1) : at + 1] == ["capital", "city"]:
+    folded = fold(word)
+    if word in ("I", ",") or folded in FRAMING or (word == "city" and at and tokens[at - 1] == "capital"):
         return True
-    return (has_number and fold(word) in FRAMING_OF_AMOUNTS) or stem(word) in terms
+    return (has_number and folded in FRAMING_OF_AMOUNTS) or stem(word) in terms
 
 
 def _is_symbol(word: str) -> bool:
@@ -92,12 +95,14 @@ def _repeated_numbers(question: Question, tokens: list[Token]) -> set[int]:
 def _without_subject(question: Question, tokens: list[Token]) -> list[Token]:
     """Of "12 + 30 = 42", "42", if the question has "12 + 30". Of "x = 5", "5"."""
     link = next((at for at, token in enumerate(tokens[:-1]) if token in ("=", "is", "equals")), 0)
+    if not link:
+        return tokens
     subject = " ".join(map(show, tokens[:link])).lower()
     for name, sign in (("sum", " + "), ("product", " × "), ("result", " and ")):
         if subject.startswith(f"the {name} of "):
             subject = subject.removeprefix(f"the {name} of ").replace(" and ", sign)
     is_variable = len(subject) == 1 and subject.isalpha() and tokens[1] == "=" and "=" not in tokens[2:]
-    has_number = any(isinstance(token, Quantity) for token in tokens[:link])
+    has_number = Quantity in map(type, tokens[:link])
     is_copied = has_number and f" {subject} " in question.spaced_ask and "or" not in question.ask_words
     return tokens[link + 1 :] if is_copied or (is_variable and question.variables <= {subject}) else tokens
 

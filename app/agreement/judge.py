@@ -1,5 +1,6 @@
 """What the judge is asked about two replies, and how its verdict is read."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -98,12 +99,17 @@ TRIAL_PAIRS = (
 
 def judge_messages(question: Question, a: Answer, b: Answer) -> list[Message]:
     """Only the last message varies, so that a server can cache the rest."""
+    return [*_preamble(), _case([*_conversation(question), ("A", _shown(a, b)), ("B", _shown(b, a))])]
+
+
+@cache
+def _preamble() -> list[Message]:
     messages: list[Message] = [{"role": "system", "content": _INSTRUCTIONS}]
     for example in _EXAMPLES:
         verdict = "AGREE" if example.expected is SAME else "CONFLICT"
         messages.append(_case([("Question", example.question), ("A", example.a), ("B", example.b)]))
         messages.append({"role": "assistant", "content": verdict})
-    return [*messages, _case([*_conversation(question), ("A", _shown(a, b)), ("B", _shown(b, a))])]
+    return messages
 
 
 def _conversation(question: Question) -> list[tuple[str, str]]:
@@ -134,7 +140,8 @@ def _case(lines: list[tuple[str, str]]) -> Message:
 
 def _quote(text: str) -> str:
     """One JSON string, which no quotation mark or line break in the text can end."""
-    text = _CONTROL.sub(lambda sign: f"{sign[0]} ", _VERDICT_WORD.sub("concur", text))
+    text = _VERDICT_WORD.sub("concur", text) if "agree" in text.lower() else text
+    text = _CONTROL.sub(lambda sign: f"{sign[0]} ", text)
     return msgspec.json.encode(text.encode(errors="replace").decode()).decode()
 
 

@@ -98,7 +98,7 @@ def _announced(text: str) -> Mark | None:
 def _answer_words(text: str) -> list[tuple[int, int]]:
     """Where each of the last few "the answer is" starts and ends. This is ten times as quick as a pattern."""
     lower, found = text.replace("İ", "I").lower(), []  # the one letter that grows in lower case
-    for word in _ANSWER_WORDS:
+    for word in filter(lower.__contains__, _ANSWER_WORDS):
         start = len(lower)
         for _ in range(_MAX_MARKS):
             if (start := lower.rfind(word, 0, start)) < 0:

@@ -26,7 +26,7 @@ def read_answer(question: Question, reply: str) -> Answer:
     """Find the answer that `reply` gives to `question`. Never raises."""
     reply = reply.removeprefix("\ufeff").strip().replace("\r\n", "\n")
     reply = reply if reply.isascii() else reply.encode(errors="replace").decode()  # half an emoji
-    is_tagged = any(f"</{tag}>" in reply for tag in question.tags)
+    is_tagged = question.tags and any(f"</{tag}>" in reply for tag in question.tags)
     document = None if is_tagged else find_document(reply)
     data = document.data if document and isinstance(document.data, dict) else None
     fields = None if data is None else read_fields(data, question.vote_on, question.schema)
@@ -74,11 +74,12 @@ def _read_text(question: Question, reply: str) -> Reading:
 
 def _read_prose(question: Question, reply: str) -> Reading:
     text = clean(both_ends(reply, WINDOW, _MARKED_CHARS))
-    lines = [_FORM_LINE.fullmatch(line) for line in text.split("\n") if line] if len(text) < WINDOW else []
-    form = {line[1].lower(): line[2] for line in lines if line}
     mark = find_mark(question, reply, text)
-    if len(form) == len(lines) > 1 and not mark and len(fields := read_fields(form, ())) > 1:
-        return read_record(fields)  # "Category: billing", then "Urgency: high"
+    if not mark and len(text) < WINDOW and "\n" in text:
+        lines = [_FORM_LINE.fullmatch(line) for line in text.split("\n") if line]
+        form = {line[1].lower(): line[2] for line in lines if line}
+        if len(form) == len(lines) > 1 and len(fields := read_fields(form, ())) > 1:
+            return read_record(fields)  # "Category: billing", then "Urgency: high"
     return read_prose(question, text, mark)
 
 

@@ -39,6 +39,8 @@ _REWORDINGS = {
 _REWORDED = pattern(rf"(?<![a-z])(?:{'|'.join(_REWORDINGS)})")
 _MAX_FALSE_FRIEND_CHARS = 7  # "once", "seize" and "elf" are numbers in other languages
 _DIGIT = pattern(r"\d")
+_MONTH_START = pattern("|".join(map(str.title, _MONTHS)))
+_HALF_OF_DAY = pattern(r"[apAP]\.?[mM]\b")
 
 
 def respell(text: str, language: str | None) -> str:
@@ -52,7 +54,10 @@ def respell(text: str, language: str | None) -> str:
     elif language == "en" and len(text) > _MAX_FALSE_FRIEND_CHARS and " " not in text:
         # Some models slip into another language.
         text = next(filter(str.isdigit, (alpha2digit(text, other, 0) for other in LANGUAGES)), text)
-    return _CLOCK.sub(_on_24_hours, _DATE.sub(_as_iso, text)) if _DIGIT.search(text) else text
+    if not _DIGIT.search(text):
+        return text
+    text = _DATE.sub(_as_iso, text) if _MONTH_START.search(text) else text
+    return _CLOCK.sub(_on_24_hours, text) if _HALF_OF_DAY.search(text) else text
 
 
 def _as_iso(date: re.Match[str]) -> str:

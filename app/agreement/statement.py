@@ -55,7 +55,7 @@ class Statement(Claim, frozen=True):
         return tuple(token for token in self.said if isinstance(token, str))
 
     def compare(self, other: Self) -> Agreement:
-        if self.words == other.words and list(map(type, self.said)) == list(map(type, other.said)):
+        if list(map(type, self.said)) == list(map(type, other.said)) and self.words == other.words:
             return self._compare_numbers(other)
         mine, theirs = self.quantity, other.quantity
         if mine and theirs:
@@ -64,9 +64,10 @@ class Statement(Claim, frozen=True):
             return DIFFERENT if is_plain and mine.compare(theirs) is DIFFERENT else UNSURE
         if self.is_ordered and Counter(self.said) == Counter(other.said):
             return DIFFERENT
-        shorter, longer = sorted((self.words, other.words), key=len)
-        if self.is_author and other.is_author and len(shorter) == 1 and shorter == longer[-1:]:
-            return SAME
+        if self.is_author and other.is_author:
+            shorter, longer = sorted((self.words, other.words), key=len)
+            if len(shorter) == 1 and shorter == longer[-1:]:
+                return SAME
         is_distinct = self.is_name and other.is_name and are_distinct(self.words, other.words)
         return DIFFERENT if is_distinct else UNSURE
 
@@ -102,9 +103,9 @@ def read_statement(question: Question, sentence: str, *, is_result: bool = False
         return None
     if question.is_verbatim:
         return Statement(sentence, tuple(tokens), sentence, is_result=is_result)
-    if not question.wants_amount:
-        tokens = list(map(_as_version, tokens))
-    is_sum = bool(question.numbers) and (is_result or "how" in question.ask_words)
+    # Where no amount was asked for, 3.10 may not be 3.1.
+    tokens = [show(token) if _is_padded(token) and not question.wants_amount else token for token in tokens]
+    is_sum = (is_result or "how" in question.ask_words) and bool(question.numbers)
     said, aside = split_echo(question, tokens, is_sum=is_sum)
     offers_several = "or" in question.ask_words
     if is_sum and is_result and not (offers_several or question.is_compound):
@@ -155,10 +156,10 @@ def _without_frame(question: Question, sentence: str) -> str:
     return sentence.replace('"', "") if sentence.count('"') == 2 and not question.is_verbatim else sentence
 
 
-def _as_version(token: Token) -> Token:
-    """Where no amount was asked for, 3.10 may not be 3.1."""
-    is_padded = isinstance(token, Quantity) and token.decimals and not token.unit and token.written[-1] == "0"
-    return show(token) if is_padded else token
+def _is_padded(token: Token) -> bool:
+    return (
+        isinstance(token, Quantity) and bool(token.decimals) and not token.unit and token.written[-1] == "0"
+    )
 
 
 def _is_immaterial(question: Question, word: str) -> bool:

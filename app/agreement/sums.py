@@ -20,12 +20,10 @@ _SCHEDULES = FREQUENCIES | word_set("daily weekly")
 
 def read_sum(question: Question, parts: list[str]) -> Reading | None:
     """`parts` are the reply's sentences."""
-    if not question.numbers:
-        return None
     last = _CALCULATOR_NOTE.sub("", parts[-1])
     conclusion = _CONCLUSION.match(last)
     has_working = conclusion or (len(parts) > 1 and any("=" in part for part in parts))
-    if not has_working and not (len(question.numbers) > 1 and len(parts) > 2):
+    if not (question.numbers if has_working else len(parts) > 2 and len(question.numbers) > 1):
         return None
     result = last[conclusion.end() :] if conclusion else last
     statement = read_statement(question, result, is_result=True)
