@@ -36,10 +36,14 @@ class Learnt(Struct):
     acceptance: list[Acceptance]
 
 
-def labels_of(scripts: Sequence[Script], lineup: Lineup, policy: Policy) -> list[Label]:
-    """One for each question, from a turn that hears every worker."""
-    changes = {"strategy": "arbiter", "wait_for_all": True, "after_tools": "mesh", "merge_fields": False}
-    return [turn.label for turn in play_all(scripts, lineup, replayable(policy, second_look=0, **changes))]
+def labels_of(
+    scripts: Sequence[Script], lineup: Lineup, policy: Policy, played: Sequence[Played] = ()
+) -> list[Label]:
+    """One for each question, from a turn that hears every worker. `played` serves if it has those turns."""
+    voting = replayable(policy, strategy="arbiter", wait_for_all=True, merge_fields=False, second_look=0)
+    if not played or played[0].turn.policy != voting or any(each.turn.reducing for each in played):
+        played = play_all(scripts, lineup, replayable(voting, after_tools="mesh"))
+    return [turn.label for turn in played]
 
 
 def learn_from(labels: Sequence[Label], lineup: Lineup, *, calibrate: bool = True) -> Trust:

@@ -129,7 +129,7 @@ def score_pool(
         second_look=_second_look(scripts, lineup, hearing),
     )
     if len(scripts) >= QUESTIONS_FOR_ADVICE and len(pool) > 1:
-        labels = labels_of(scripts, lineup, policy)
+        labels = labels_of(scripts, lineup, policy, mesh)
         score.advice = advise(scripts, pool, hearing, labels, mesh)
         if len(scripts) >= QUESTIONS_TO_LEARN:
             score.learnt = score_learnt(

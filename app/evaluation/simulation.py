@@ -1,5 +1,6 @@
 """Plays a turn through the gateway's own core on a simulated clock, with the events that real calls send."""
 
+import math
 from collections.abc import Callable
 
 from msgspec import Struct
@@ -32,7 +33,8 @@ def simulate(
     while not isinstance(step := decide(turn, now), Ending):
         if isinstance(step, Wait):
             now = _advance(turn, performances, step.until)
-            while hurry and turn.waits_for_all and turn.answering and now < step.until and not turn.unasked:
+            hurries = hurry and turn.waits_for_all and not turn.unasked
+            while hurries and turn.answering and now < step.until:
                 now = _advance(turn, performances, step.until)
         else:
             turn.apply(step, now)
@@ -43,18 +45,20 @@ def simulate(
 
 def _advance(turn: Turn, performances: dict[Attempt, Performance], until: float) -> float:
     """Move on to the next first token or end, or to `until` if that comes first, and return the new time."""
-
-    def next_news_at(attempt: Attempt) -> float:
-        does = performances[attempt]
-        is_writing = attempt.first_token_at is not None
-        return attempt.asked_at + (does.seconds if is_writing else min(does.first_token_s, does.seconds))
-
-    first = min(turn.unfinished, key=next_news_at, default=None)
-    now = min(until, next_news_at(first)) if first else until
-    has_ended = first and first.first_token_at is not None and next_news_at(first) <= now
+    first, news_at = None, math.inf
     for attempt in turn.unfinished:
-        if attempt.first_token_at is not None or next_news_at(attempt) <= now:
+        if (at := _next_news_at(attempt, performances[attempt])) < news_at:
+            first, news_at = attempt, at
+    now = min(until, news_at)
+    has_ended = first and first.first_token_at is not None and news_at <= now
+    for attempt in turn.unfinished:
+        if attempt.first_token_at is not None or _next_news_at(attempt, performances[attempt]) <= now:
             turn.apply(Wrote(attempt, has_text_to_show=True), now)
     if first and has_ended:
         turn.apply(Ended(first, performances[first].outcome), now)
     return now
+
+
+def _next_news_at(attempt: Attempt, does: Performance) -> float:
+    is_writing = attempt.first_token_at is not None
+    return attempt.asked_at + (does.seconds if is_writing else min(does.first_token_s, does.seconds))

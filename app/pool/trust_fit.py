@@ -119,7 +119,7 @@ def _calibrate(trust: Trust, labels: list[Label]) -> list[float]:
                 share = _share_right(ballot.groups[ballot.shipped], label)
                 choices[Choice(options, (0,))] += share
                 choices[Choice(options, ())] += 1 - share
-    return fit(choices, _CALIBRATION_PRIORS)
+    return fit({choice: count for choice, count in choices.items() if count}, _CALIBRATION_PRIORS)
 
 
 def _views(ballot: Ballot, position: int) -> Iterator[Ballot]:
