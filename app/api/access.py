@@ -61,7 +61,7 @@ def _callers(settings: Settings) -> dict[bytes, Caller]:
 
 def _digest(key: str) -> bytes:
     """Keys are looked up by their digest, so the time taken says nothing of how near a guess was."""
-    return hashlib.sha256(key.encode()).digest()
+    return hashlib.blake2s(key.encode()).digest()
 
 
 def _caller_id(key: str) -> str:

@@ -72,6 +72,8 @@ def create_app(gateway: Gateway) -> ASGIApp:
             return await refuse(error, scope, receive, send)
         # FastAPI's middleware and routing would add to every request, and to every token of a stream.
         route = turn_routes.get(scope["path"]) if scope["method"] == "POST" else None
+        if route is None:
+            gateway.observers.catch_up()  # so that a turn can be read as soon as its response has ended
         return await (route or app)(scope, receive, send)
 
     return gatekeeper

@@ -115,7 +115,10 @@ def _refine(turn: Turn, ship: Ship, now: float) -> Step | None:
     """The judge's next step, else that of a second look. None when nothing could make the votes clearer."""
     step: Step | None = None
     strategy = strategy_of(turn)
-    if ship.mean is None and not (turn.policy.merge_fields and fields.fields_of(ship.voter) is not None):
+    is_rewritten = ship.mean is not None or (
+        turn.policy.merge_fields and fields.fields_of(ship.voter) is not None
+    )
+    if turn.judges and not is_rewritten:
         challengers = [] if turn.relayed else strategy.challengers(turn, ship.voter)
         step = judging.settle(turn, ship.voter, challengers, now)
     if step is None and strategy.counts_votes and not turn.relayed:

@@ -51,6 +51,8 @@ def _on_side_of(voter: Voter, voters: list[Voter]) -> list[Voter]:
 def leader(turn: Turn, weigh: Weigh = len) -> Voter:
     """The best backed answer. Where unsure voters could overturn it, the rules' best guess places them."""
     tally = turn.tally
+    if len(tally.voters) == 1:
+        return tally.voters[0]
     ahead = best(turn, lambda voter: support(turn, voter, weigh))
     if ahead.reply.calls and (objectors := _trusted_objectors(turn)):
         return best(turn, lambda voter: support(turn, voter, weigh), objectors)

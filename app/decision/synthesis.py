@@ -12,7 +12,7 @@ _INSTRUCTION = (
 
 def plan(turn: Turn, best_draft: Ship) -> Synthesize | None:
     tally, mode = turn.tally, turn.policy.synthesis
-    if mode == "never" or len(tally.groups) < 2 or best_draft.merged is not None:
+    if mode == "never" or len(tally.voters) < 2 or len(tally.groups) < 2 or best_draft.merged is not None:
         return None
     answers = [voter.vote.answer for voter in tally.voters]
     if not all(answers):

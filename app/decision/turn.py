@@ -65,11 +65,7 @@ class Turn:
         self.deadline = now + policy.timeout
         critical = policy.safety_critical
         self.trust = trust
-        self.weights = {} if critical else trust.weights
-        """A safety-critical turn picks its answer as if nothing was learnt, so labels can only hold more."""
         self.reducing = traits.after_tool_result and policy.uses_reducer
-        self.waits_for_all = policy.wait_for_all or critical
-        self.needs_strong_vote = critical and self.has_gap
         self.quorum = 1 if self.reducing else quorum_of(len(self.workers), policy.quorum, critical=critical)
         self.skipped: dict[str, Failure] = {}
         self.strong = self.by_strength[0]
@@ -93,6 +89,19 @@ class Turn:
         self.reviewed: events.Reviewed | None = None
 
     @property
+    def weights(self) -> Mapping[str, float]:
+        """A safety-critical turn picks its answer as if nothing was learnt, so labels can only hold more."""
+        return {} if self.policy.safety_critical else self.trust.weights
+
+    @property
+    def waits_for_all(self) -> bool:
+        return self.policy.wait_for_all or self.policy.safety_critical
+
+    @property
+    def needs_strong_vote(self) -> bool:
+        return self.policy.safety_critical and self.has_gap
+
+    @property
     def unasked(self) -> list[Member]:
         """Strongest first."""
         return [
@@ -102,6 +111,8 @@ class Turn:
     @property
     def reserves(self) -> list[Member]:
         """Those worth asking before the turn fails. A hung one would only make it fail slowly."""
+        if len(self.answering) == len(self.workers):
+            return []
         passed_over = {
             name for name, why in self.skipped.items() if why.fault in (Fault.BUSY, Fault.UNHEALTHY)
         }

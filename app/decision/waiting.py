@@ -21,6 +21,8 @@ def could_catch_up(turn: Turn, leader: Voter, pending: list[Attempt], weigh: Wei
 
 def vote_ends_at(turn: Turn, leader: Voter, weigh: Weigh = len) -> float:
     """When a vote's leader may ship: once it is unbeatable and the gate lets it, else after the grace."""
+    if not turn.answering:
+        return NOW
     if is_unbeatable(turn, leader, weigh):
         return gate.expires_at(turn) if gate.holds(turn, leader) else NOW
     return grace_ends_at(turn, leader, lambda pending: could_catch_up(turn, leader, pending, weigh))

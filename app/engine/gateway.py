@@ -31,6 +31,7 @@ from app.observe.logs import log_turn
 from app.observe.metrics import Metrics
 from app.observe.observers import Observers
 from app.observe.traces import open_tracer
+from app.record import Record
 from app.upstream.client import Client
 
 log = structlog.get_logger()
@@ -56,16 +57,13 @@ class Gateway:
         self.journal: Journal | None = None
         self.learning = Learning(lambda: self.pool.meshes)
         self.allowances = Allowances(lambda: self.settings)
-        self.observers.add(
-            "budgets", lambda turn: self.allowances.charge(turn.origin.caller, turn.report.cost)
-        )
         self.draining = False
         self._services = Services(
             self.client,
             self.monitor,
             self.board.reviews,
             self.memory,
-            self.observers.publish,
+            self._publish,
             self._tracer.start if self._tracer else None,
         )
         self._idle = asyncio.Event()
@@ -90,6 +88,7 @@ class Gateway:
                 self.metrics.registry.register(JournalGauges(self.journal))
             opened.push_async_callback(self.monitor.close)
             opened.push_async_callback(self.jobs.close)
+            opened.callback(self.observers.catch_up)
             await self.pool.discover()
             if self.journal:
                 await self.learning.start(self.journal.labels)
@@ -156,6 +155,11 @@ class Gateway:
             raise GatewayError(503, "quorum_not_reached", "Not every worker of this model has come up yet.")
         return Run(self._services, mesh, policy, self.learning.trust(mesh), request, origin)
 
+    def _publish(self, record: Record) -> None:
+        # At once, since the key's next request may already be on its way.
+        self.allowances.charge(record.origin.caller, record.report.cost)
+        self.observers.publish(record)
+
     def refuse_if_draining(self) -> None:
         if self.draining:
             # A retry on this connection would reach this replica again.
@@ -181,6 +185,7 @@ class Gateway:
         if self.runs:
             self.hurry(self.settings.server.shutdown_grace)
             await self._idle.wait()
+        self.observers.catch_up()
         self.board.results.close()
 
     def hurry(self, within_s: float = 0) -> None:

@@ -16,6 +16,7 @@ from app.decision.turn import Turn
 from app.engine.calls import Calls
 from app.engine.failures import refusal_for
 from app.engine.mesh import Mesh
+from app.pool.trust import Ballot
 from app.record import AttemptRecord, Record, Refusal, ReviewRecord, Shipped, message_of
 
 _ID_CHARS = string.ascii_letters + string.digits
@@ -50,7 +51,6 @@ def record_of(
         if isinstance(ending, Ship)
         else refusal_for(ending, turn)
     )
-    models = {voter.worker.name: mesh.workers[voter.worker.name].model for voter in turn.tally.voters}
     return Record(
         report=account,
         created=time.time() - (now - turn.started_at),
@@ -63,12 +63,17 @@ def record_of(
         result=result,
         attempts=[_attempt(turn, attempt, calls) for attempt in turn.attempts],
         review=_review(turn),
-        ballot=structs.replace(ballot(turn, ship), models=models),
+        ballot=Ballot() if mesh.direct else _ballot(turn, ship, mesh),
         strong=turn.by_strength[0].name,
         strong_cost=_cost_of_strong_alone(turn, mesh, result),
         first_token_s=(turn.relayed_at if turn.relayed else now) - turn.started_at,
         trace=calls.trace,
     )
+
+
+def _ballot(turn: Turn, ship: Ship | None, mesh: Mesh) -> Ballot:
+    models = {voter.worker.name: mesh.workers[voter.worker.name].model for voter in turn.tally.voters}
+    return structs.replace(ballot(turn, ship), models=models)
 
 
 def _shipped(turn: Turn, ship: Ship, account: Report, request: Request, calls: Calls) -> Shipped:

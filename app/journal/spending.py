@@ -6,6 +6,7 @@ one that waits for the database loses nothing.
 
 import secrets
 import time
+from functools import lru_cache
 from typing import Any
 
 import peewee
@@ -14,13 +15,19 @@ from app.config.keys import Period
 
 _SPENDING: Any = peewee.Table("meshgate_spending", ("period", "name", "process", "dollars"))
 _FORMATS = {Period.DAY: "%Y-%m-%d", Period.MONTH: "%Y-%m"}
+_DAY_S = 86_400
 
 Totals = dict[tuple[str, str], float]
 """Dollars by period and key name."""
 
 
 def current(period: Period) -> str:
-    return time.strftime(_FORMATS[period], time.gmtime(time.time()))
+    return _period_of(int(time.time() // _DAY_S), period)
+
+
+@lru_cache(maxsize=4)
+def _period_of(day: int, period: Period) -> str:
+    return time.strftime(_FORMATS[period], time.gmtime(day * _DAY_S))
 
 
 class Spending:
@@ -66,5 +73,5 @@ class Spending:
 
 def prune_spending(database: peewee.Database) -> None:
     """Last month's stays, for a replica whose clock is behind."""
-    last_month = time.strftime(_FORMATS[Period.MONTH], time.gmtime(time.time() - 31 * 86_400))
+    last_month = time.strftime(_FORMATS[Period.MONTH], time.gmtime(time.time() - 31 * _DAY_S))
     _SPENDING.delete().where(_SPENDING.period < last_month).execute(database)

@@ -27,6 +27,17 @@ async def test_an_observer_that_fails_is_counted_and_costs_no_one_else(start):
 
 
 @pytest.mark.looptime
+async def test_turns_that_end_together_are_each_observed_once_and_can_be_read_at_once(start):
+    gateway, seen = await start({"s1": says("Canberra")}), []
+    gateway.gateway.observers.add("test", lambda record: seen.append(record.report.id))
+    ids = [(await gateway.ask()).mesh["id"] for _ in range(3)]
+    assert (await gateway.get(f"/v1/mesh/results/{ids[-1]}")).status == 200
+    ids.append((await gateway.ask()).mesh["id"])
+    await asyncio.sleep(0.1)
+    assert seen == ids
+
+
+@pytest.mark.looptime
 async def test_a_job_that_crashes_is_logged_and_started_again(start):
     gateway, starts = await start({"s1": says("Canberra")}), []
 
