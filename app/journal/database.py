@@ -44,7 +44,8 @@ class _Postgres(peewee.PostgresqlDatabase):
         try:
             import psycopg
         except ImportError:
-            raise ConfigError("journal.url: PostgreSQL needs pip install 'meshgate[postgres]'") from None
+            advice = 'in the source folder, run pip install ".[postgres]"'
+            raise ConfigError(f"journal.url: PostgreSQL needs an extra; {advice}") from None
         try:
             # A prepared statement is planned without its values, and does not survive a connection pooler.
             return psycopg.connect(
