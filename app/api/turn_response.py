@@ -1,7 +1,6 @@
 """The response to a turn: it runs the turn, so that the status line can wait for the outcome."""
 
 import asyncio
-from collections.abc import Awaitable
 
 from starlette.types import Receive, Scope, Send
 
@@ -13,9 +12,6 @@ from app.record import Record, Refusal
 
 # A turn that is over by then is spared the task that watches its caller.
 _WATCH_AFTER_S = 0.05
-# One frame of a screen. A write costs more than all else that is done for a token, so tokens that come
-# faster than this share one. A token that follows a longer gap, as the first does, is written at once.
-_WRITE_EVERY_S = 0.016
 
 
 class TurnResponse:
@@ -24,7 +20,7 @@ class TurnResponse:
         self._backed_up = backed_up(scope)
         self._headers = {"x-mesh-id": run.id}
         self.started = False
-        self._loop, self._wrote_at = asyncio.get_running_loop(), 0.0
+        self._loop = asyncio.get_running_loop()
         self._backlog: list[tuple[str, str]] = []
         self._watching: asyncio.Task[None] | None = None
         self._catching_up: asyncio.Task[None] | None = None
@@ -77,38 +73,26 @@ class TurnResponse:
 
     async def _relay(self, reasoning: str, text: str) -> None:
         """It runs in a worker's own task, so it never waits for the caller."""
-        self._backlog.append((reasoning, text))
-        if self._catching_up:
-            return
         if not self.started:
-            await self._write_backlog(await self._start())
-        elif self._backed_up() or self._loop.time() < self._wrote_at + _WRITE_EVERY_S:
-            self._catching_up = self._loop.create_task(self._catch_up())
+            await write(self._send, await self._start() + self._exchange.relay(reasoning, text))
+        elif self._catching_up or self._backed_up():
+            self._backlog.append((reasoning, text))
+            self._catching_up = self._catching_up or self._loop.create_task(self._catch_up())
         else:
-            await self._write_backlog()
+            await write(self._send, self._exchange.relay(reasoning, text))
 
     async def _catch_up(self) -> None:
-        while True:
-            await asyncio.sleep(self._wrote_at + _WRITE_EVERY_S - self._loop.time())
-            if self._backed_up():
-                await self._taken()
-            if not self._backlog:
-                break
-            await self._write_backlog()
+        while self._backlog:
+            await self._taken()
+            reasoning, text = map("".join, zip(*self._backlog, strict=True))
+            self._backlog.clear()
+            await write(self._send, self._exchange.relay(reasoning, text))
         self._catching_up = None
-
-    def _write_backlog(self, opening: bytes = b"") -> Awaitable[None]:
-        reasoning, text = map("".join, zip(*self._backlog, strict=True))
-        self._backlog.clear()
-        self._wrote_at = self._loop.time()
-        return write(self._send, opening + self._exchange.relay(reasoning, text))
 
     async def _delivered(self) -> None:
         """The turn is recorded only after this, so that one whose caller has stopped reading ends as 499."""
         if self._catching_up:
-            self._catching_up.cancel()
-        if self._backlog:
-            await self._write_backlog()
+            await self._catching_up
         if self.started and self._backed_up():
             await self._taken()
 

@@ -1,10 +1,12 @@
-"""A turn's votes without their text, and the chance that labels give the shipped answer."""
+"""A turn's votes as trust sees them: what they teach, and the chance that the shipped answer is right."""
 
 from itertools import combinations
 
 from app.agreement import Agreement
+from app.decision.attempt import Purpose, Voter
 from app.decision.steps import Ship
 from app.decision.turn import Turn
+from app.pool.track import MIN_VOTERS
 from app.pool.trust import Ballot
 
 
@@ -30,3 +32,27 @@ def p_correct(turn: Turn, voted: Ship) -> float | None:
     if not turn.trust.calibration or (voted.mean is not None and len(turn.tally.groups) > 1):
         return None
     return turn.trust.p_correct(ballot_of(turn, voted))
+
+
+def backed_voters(turn: Turn) -> dict[str, int]:
+    """What each first answer adds to its worker's track record.
+
+    That is 1 if another worker likely backs it, less 1 if it is cut off or no answer. Backing alone
+    cannot tell the best two of three workers apart, and the worse one is the likelier to loop.
+    """
+    tally = turn.tally
+    if len(tally.voters) < MIN_VOTERS:
+        return {}
+    firsts = [voter for voter in tally.voters if voter.attempt.purpose is Purpose.ANSWER]
+
+    def likely_backs(other: Voter, voter: Voter) -> bool:
+        make_no_call = turn.traits.offers_tools and not (voter.reply.calls or other.reply.calls)
+        return make_no_call or tally.likely_agree(voter, other)
+
+    def credit(voter: Voter) -> int:
+        is_backed = any(other.worker is not voter.worker for other in tally.backers(voter)) or any(
+            other is not voter and likely_backs(other, voter) for other in firsts
+        )
+        return is_backed - voter.vote.is_weak
+
+    return {voter.worker.name: credit(voter) for voter in firsts}

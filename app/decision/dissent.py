@@ -44,7 +44,10 @@ def measure(turn: Turn, ship: Ship) -> Dissent:
         voter: None if close is None else close >= _CLOSE_TO_A_MEAN for voter, close in closeness.items()
     }
     judged = any(verdict is not Agreement.UNSURE for verdict in turn.tally.verdicts.values())
-    return Dissent(*_ratios(others), agrees, "unsure" if None in others else "judge" if judged else "rules")
+    ratio, at_worst = _ratios(others)
+    if list(closeness.values()).count(None) == len(voters) - 1:
+        ratio = None  # one voter's distance from a mean says nothing of the others
+    return Dissent(ratio, at_worst, agrees, "unsure" if None in others else "judge" if judged else "rules")
 
 
 def field_ratios(agreements: Collection[Agreement]) -> tuple[float | None, float | None]:

@@ -17,7 +17,6 @@ from app.decision.steps import Decision, Ship
 from app.decision.strategies import strategy_of
 from app.decision.turn import Turn
 from app.pool.tiers import Member, Tier
-from app.pool.track import MIN_VOTERS
 from app.pool.trust import Ballot
 
 
@@ -136,30 +135,6 @@ def is_degraded(turn: Turn, behind_reply: Iterable[Member]) -> bool:
 
 def ballot(turn: Turn, ship: Ship | None) -> Ballot:
     return ballot_of(turn, voted_on(turn, ship))
-
-
-def backed_voters(turn: Turn) -> dict[str, int]:
-    """What each first answer adds to its worker's track record.
-
-    That is 1 if another worker likely backs it, less 1 if it is cut off or no answer. Backing alone
-    cannot tell the best two of three workers apart, and the worse one is the likelier to loop.
-    """
-    tally = turn.tally
-    if len(tally.voters) < MIN_VOTERS:
-        return {}
-    firsts = [voter for voter in tally.voters if voter.attempt.purpose is Purpose.ANSWER]
-
-    def likely_backs(other: Voter, voter: Voter) -> bool:
-        make_no_call = turn.traits.offers_tools and not (voter.reply.calls or other.reply.calls)
-        return make_no_call or tally.likely_agree(voter, other)
-
-    def credit(voter: Voter) -> int:
-        is_backed = any(other.worker is not voter.worker for other in tally.backers(voter)) or any(
-            other is not voter and likely_backs(other, voter) for other in firsts
-        )
-        return is_backed - voter.vote.is_weak
-
-    return {voter.worker.name: credit(voter) for voter in firsts}
 
 
 def voter_shown(turn: Turn, worker: Member, voted: Ship | None) -> Voter | None:

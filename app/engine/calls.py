@@ -60,6 +60,10 @@ class Calls:
         self._started = 0
         self._memory = services.memory.share()
 
+    @property
+    def reply_bytes(self) -> int:
+        return sum([call.held_bytes for call in self.of.values()])
+
     def follow_turn(self) -> None:
         """Hang up on each attempt that the turn no longer waits for, and start the new ones."""
         for attempt in [attempt for attempt in self._tasks if not attempt.running]:
@@ -148,7 +152,7 @@ class Calls:
                 self._wake()  # its silence counts from now
             if call.held_bytes > bytes_counted + _COUNTING_STEP_BYTES:
                 bytes_counted = call.held_bytes
-                self._memory.force(sum(each.held_bytes for each in self.of.values()))
+                self._memory.force(self.reply_bytes)
             if draft.chars == chars_seen:
                 return turn.apply(heard, clock())
             chars_seen = draft.chars

@@ -155,10 +155,12 @@ class Gateway:
             raise GatewayError(503, "quorum_not_reached", "Not every worker of this model has come up yet.")
         return Run(self._services, mesh, policy, self.learning.trust(mesh), request, origin)
 
-    def _publish(self, record: Record) -> None:
+    def _publish(self, record: Record, is_large: bool) -> None:
         # At once, since the key's next request may already be on its way.
         self.allowances.charge(record.origin.caller, record.report.cost)
         self.observers.publish(record)
+        if is_large:
+            self.observers.catch_up()  # a batch of these would hold up other turns
 
     def refuse_if_draining(self) -> None:
         if self.draining:

@@ -7,12 +7,13 @@ from collections.abc import Awaitable, Callable
 
 from app.board.reviews import Paused
 from app.caller import Origin
-from app.chat.request import Request
+from app.chat.request import LARGE_BYTES, Request
+from app.decision.ballot import backed_voters
 from app.decision.decide import decide
 from app.decision.events import CallerLeft, Closed, Event, Shutdown
 from app.decision.policy import Policy
 from app.decision.queueing import first_token_patience_s
-from app.decision.report import backed_voters, is_degraded
+from app.decision.report import is_degraded
 from app.decision.steps import Cause, Ending, Fail, Relay, Review, Ship, Wait
 from app.decision.turn import Traits, Turn
 from app.engine.calls import Calls, Outlet
@@ -52,12 +53,17 @@ class Run:
         if delivered:
             await delivered()
             ending = Fail(Cause.CALLER_LEFT) if turn.caller_left else ending
+        is_large = self._request.is_large or calls.reply_bytes > LARGE_BYTES
+        if is_large:
+            # Each takes milliseconds to record and send, so only one ends in each pass of the event loop.
+            async with self._services.large_ending:
+                await asyncio.sleep(0)
         if isinstance(ending, Ship) and not self._mesh.direct:
             self._mesh.track.learn(backed_voters(turn))
         record = record_of(
             self.id, turn, ending, self._loop.time(), self._mesh, self._request, self._origin, calls
         )
-        self._services.publish(record)
+        self._services.publish(record, is_large)
         return record
 
     def abandon(self) -> None:

@@ -1,7 +1,8 @@
 """What every turn shares."""
 
+import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from app.board.reviews import Reviews
 from app.caller import Origin
@@ -17,5 +18,7 @@ class Services:
     monitor: Monitor
     reviews: Reviews
     memory: MemoryBudget
-    publish: Callable[[Record], None]
+    publish: Callable[[Record, bool], None]
+    """Takes a record, and whether it is large."""
     start_trace: Callable[[Origin], Trace] | None
+    large_ending: asyncio.Lock = field(default_factory=asyncio.Lock)

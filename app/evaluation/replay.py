@@ -5,10 +5,9 @@ from functools import cached_property
 
 from app.cost.tariff import total
 from app.decision.attempt import Attempt, Purpose
-from app.decision.ballot import ballot_of
+from app.decision.ballot import backed_voters, ballot_of
 from app.decision.dissent import measure
 from app.decision.policy import Policy
-from app.decision.report import backed_voters
 from app.decision.steps import Ship
 from app.decision.turn import Turn
 from app.evaluation.script import Script

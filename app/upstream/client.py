@@ -9,7 +9,7 @@ import msgspec
 
 from app.chat.limits import MAX_EVENT_BYTES
 from app.chat.reply import Failure, Fault
-from app.upstream.endpoint import Endpoint as Endpoint
+from app.upstream.endpoint import Endpoint
 from app.upstream.errors import UpstreamError, from_response
 from app.upstream.wire import (
     CONNECT_S,
@@ -107,6 +107,9 @@ class _HttpxResponse:
         self.headers: Mapping[str, str] = response.headers
         self.read: Callable[[], Awaitable[bytes]] = lambda: anext(chunks, b"")
         self._response = response
+
+    async def let_gather(self, seconds: float) -> None:
+        """httpx cannot tell that a body has ended without reading it, so this does not wait."""
 
     async def close(self, *, finished: bool = False) -> None:
         await self._response.aclose()

@@ -50,6 +50,9 @@ class Response(Protocol):
     read: Callable[[], Awaitable[bytes]]
     """What has come of the body, waiting if nothing has. Empty at its end."""
 
+    async def let_gather(self, seconds: float) -> None:
+        """Wait at most this long for more of the body, and not at all once it has ended."""
+
     async def close(self, *, finished: bool = False) -> None:
         """Hang up, which stops the server's work. If it has `finished`, the connection may be used again."""
 
@@ -126,6 +129,20 @@ class _Response:
         self.status, self.headers = status, headers
         self.read: Callable[[], Awaitable[bytes]] = content.readany
         self._connection, self._content = connection, content
+        self._gathering: asyncio.Future[None] | None = None
+
+    async def let_gather(self, seconds: float) -> None:
+        loop, is_first = asyncio.get_running_loop(), self._gathering is None
+        self._gathering = loop.create_future()
+        if is_first:
+            self._content.on_eof(self._stop_gathering)
+        if not self._content.is_eof():
+            loop.call_later(seconds, self._stop_gathering)
+            await self._gathering
+
+    def _stop_gathering(self) -> None:
+        if self._gathering and not self._gathering.done():
+            self._gathering.set_result(None)
 
     async def close(self, *, finished: bool = False) -> None:
         connection = self._connection

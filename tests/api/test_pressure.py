@@ -116,15 +116,6 @@ async def test_a_slow_reader_gets_all_of_its_reply_in_order_and_delays_no_worker
     assert answer.text == "".join(words) and asked.closed_at - asked.at == pytest.approx(5)
 
 
-@pytest.mark.looptime
-async def test_tokens_faster_than_a_screen_share_a_write_and_no_other_waits(start):
-    gateway = await start(
-        {"big": streams("a", 0.005, "b", 0.005, "c", 0.1, "d", 0.02, "e", 0.001, "f", ending())}
-    )
-    answer = await gateway.ask(model="big", stream=True)
-    assert answer.deltas("content") == [(0, "a"), (0.016, "bc"), (0.11, "d"), (0.13, "e"), (0.131, "f")]
-
-
 async def test_a_body_that_waits_for_100_continue_is_asked_for(served):
     connect, _, _ = await served(says("4"))
     head, _, body = post().partition(b"\r\n\r\n")

@@ -27,6 +27,12 @@ async def test_a_mean_makes_no_agreement_of_replies_that_differ(start, texts):
     assert (await gateway.ask(messages=DOSE, mesh=CRITICAL | {"strategy": "weighted"})).status == 422
 
 
+async def test_a_mean_has_no_dissent_figure_when_every_other_voter_is_unsure(start):
+    gateway = await start({"s1": says("At most 5 mg."), "s2": says("At least 6 mg.")})
+    mesh = (await gateway.ask(messages=DOSE, mesh={"strategy": "weighted"})).mesh
+    assert (mesh["dissent_ratio"], mesh["agreement"], mesh["needs_review"]) == (None, "unsure", True)
+
+
 @pytest.mark.parametrize(("cut", "whole"), [("40", "40"), ("The dose is 5 mg", "5 mg")])
 async def test_a_reply_that_was_cut_off_backs_no_whole_one(start, cut, whole):
     gateway = await start({"big": says(cut, finish_reason="length"), "s1": says(whole), "s2": says(whole)})
