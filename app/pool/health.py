@@ -115,7 +115,7 @@ class Health:
         return max(self._pause_s, self.rests_until - now)
 
     def probe_timeout_s(self, *, patience_s: float, worker_timeout_s: float) -> float:
-        """Slow is not dead: a probe gets twice as long as the last one took, up to what any call may take.
+        """A probe gets twice as long as the last one took, up to what any call may take.
 
         The waits are the mesh's configured ones, so that a caller who shortens them cannot put a worker out.
         """
