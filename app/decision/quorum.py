@@ -6,6 +6,9 @@ from app.decision.steps import NEVER, Ask, Cause, Decision, Ending, Fail, Ship, 
 from app.decision.turn import Turn
 from app.decision.vote import Unusable, unexamined
 
+# A guess: less than the first pause of a client that is told to retry.
+_SHORT_REST_S = 0.25
+
 
 def is_met(turn: Turn) -> bool:
     if turn.answer_count < turn.quorum:
@@ -20,10 +23,25 @@ def seek(turn: Turn, now: float) -> Ask | Wait | Ending:
     if not turn.answering:
         ending = give_up(turn)
         bad_request = isinstance(ending, Fail) and ending.failure and ending.failure.fault is Fault.REFUSED
-        return Ask(reserves, last_resort=True) if reserves and not bad_request else ending
+        if bad_request:
+            return ending
+        return Ask(reserves, last_resort=True) if reserves else _after_a_rest(turn, now) or ending
     # A stream that never ends is no better than a silent one, so reserves come in after as long.
     reinforce_at = turn.started_at + turn.policy.worker_timeout if reserves and not turn.reducing else NEVER
     return Ask(reserves, last_resort=True) if now >= reinforce_at else Wait(reinforce_at)
+
+
+def _after_a_rest(turn: Turn, now: float) -> Ask | Wait | None:
+    """A worker that was skipped for a `Retry-After` is asked if its rest is over, or all but."""
+    rests = {
+        worker: turn.started_at + why.retry_after_s
+        for worker in turn.by_strength
+        if (why := turn.skipped.get(worker.name)) and why.retry_after_s
+    }
+    worker = min(rests, key=rests.__getitem__, default=None)
+    if worker is None or rests[worker] > now + _SHORT_REST_S:
+        return None
+    return Wait(rests[worker]) if now < rests[worker] else Ask([worker], last_resort=True)
 
 
 def _is_lost(turn: Turn) -> bool:

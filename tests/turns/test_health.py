@@ -298,3 +298,12 @@ async def test_an_error_in_place_of_the_model_list_takes_no_worker_away(start):
     upstream.documents["/v1/models"] = {"error": "busy"}
     await asyncio.sleep(30)
     assert (await gateway.ask()).text == "4"
+
+
+@pytest.mark.parametrize(("rest_s", "status", "took"), [(0.2, 200, 0.2), (5, 429, 0)])
+async def test_a_turn_waits_out_the_last_moment_of_a_rest_and_does_not_fail(start, rest_s, status, took):
+    gateway = await start({"s1": errors(429, retry_after=rest_s)})
+    assert (await gateway.ask()).status == 429
+    gateway.upstream.scripts["s1"] = says("Canberra")
+    answer = await gateway.ask()
+    assert (answer.status, answer.took) == (status, took)
