@@ -26,10 +26,6 @@ class Allowances:
         key = self._key_of(caller)  # a reload may have removed it since the request began
         return key is not None and (key.models is None or model in key.models)
 
-    def has_budget(self, caller: Caller) -> bool:
-        key = self._key_of(caller)
-        return key is not None and key.budget is not None
-
     @contextlib.contextmanager
     def admit(self, caller: Caller, *, priced: bool = True) -> Iterator[None]:
         """Holds one of the key's turns. Raises `GatewayError` if it has none left, or no money.
