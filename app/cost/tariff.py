@@ -1,17 +1,16 @@
 """A worker's price: the one configured, else what its server reports, else a published one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property, partial
 
 from app.chat.reply import Usage
 from app.config.upstream import Price, Upstream
 from app.cost.hosts import is_private
+from app.decision.dollars import DECIMALS
 
 Formula = Callable[[int, int, int], float]
 """Dollars for so many prompt tokens, of which so many were cached, and so many completion tokens."""
 
-# Finer than any price of one token, and coarse enough to hide the error of adding floats.
-DECIMALS = 12
 _MILLION = 1e6
 
 
@@ -49,16 +48,6 @@ class Tariff:
         cached = (usage.prompt_tokens_details or {}).get("cached_tokens")
         cached = min(max(int(cached), 0), prompt) if isinstance(cached, int | float) else 0
         return round(self._formula(prompt, cached, completion), DECIMALS)
-
-
-def total(costs: Iterable[float | None]) -> float | None:
-    """Unknown if any part is."""
-    dollars = 0.0
-    for cost in costs:
-        if cost is None:
-            return None
-        dollars += cost
-    return dollars and round(dollars, DECIMALS)
 
 
 def _free(prompt: int, cached: int, completion: int) -> float:

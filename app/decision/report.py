@@ -11,6 +11,7 @@ from app.decision import gate
 from app.decision.attempt import Attempt, Purpose, Status, Voter
 from app.decision.ballot import ballot_of, p_correct
 from app.decision.dissent import Dissent, field_ratios, measure
+from app.decision.dollars import total
 from app.decision.fields import field_of, field_votes
 from app.decision.review import is_flagged
 from app.decision.steps import Decision, Ship
@@ -182,13 +183,7 @@ def _fields(turn: Turn, voted: Ship) -> dict[str, FieldReport] | None:
 
 
 def _cost(attempts: Iterable[Attempt]) -> float | None:
-    total = 0.0
-    for attempt in attempts:
-        if attempt.spending:
-            if attempt.spending.cost is None:
-                return None
-            total += attempt.spending.cost
-    return round(total, 10)
+    return total(attempt.spending.cost for attempt in attempts if attempt.spending)
 
 
 def _gate(turn: Turn, now: float) -> Gate:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from app.cost.tariff import total
 from app.decision.attempt import Attempt, Purpose
 from app.decision.ballot import backed_voters, ballot_of
 from app.decision.dissent import measure
+from app.decision.dollars import total
 from app.decision.policy import Policy
 from app.decision.steps import Ship
 from app.decision.turn import Turn

@@ -8,7 +8,8 @@ import pytest
 
 from app.chat.reply import Usage
 from app.config.upstream import Upstream
-from app.cost.tariff import Tariff, total
+from app.cost.tariff import Tariff
+from app.decision.dollars import total
 
 PRICE = {"input": 3.0, "output": 15.0, "cached_input": 0.3}
 HOSTED = "https://models.example/v1"
